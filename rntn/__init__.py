@@ -1,0 +1,1 @@
+"""Compositional sentiment in JAX."""

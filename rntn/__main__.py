@@ -1,0 +1,4 @@
+from rntn.cli.main import main
+
+if __name__ == "__main__":
+    main()

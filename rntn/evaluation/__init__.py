@@ -1,0 +1,1 @@
+"""Metrics, probes, baselines and significance tests."""

@@ -1,0 +1,1 @@
+"""The fold, the composers that run on it, and the classifier."""

@@ -1,0 +1,1 @@
+"""Words: normal forms, tokenisers, vocabularies and corpora."""

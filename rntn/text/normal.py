@@ -1,0 +1,17 @@
+"""The one normal form of a word, for training, vector look-up and prediction alike."""
+
+import unicodedata
+
+_BRACKETS = {"-lrb-": "(", "-rrb-": ")", "-lsb-": "[", "-rsb-": "]", "-lcb-": "{", "-rcb-": "}"}
+_QUOTES = {"``": '"', "''": '"', "`": "'"}
+_TYPOGRAPHY = str.maketrans({"‘": "'", "’": "'", "“": '"', "”": '"', "–": "--", "—": "--"})
+
+
+def normalise(word: str, lowercase: bool = True) -> str:
+    """Undo treebank escapes and typography, so that `-LRB-` is `(` and `n’t` is `n't`."""
+    if not word.isascii():
+        # NFKC also turns U+00A0 into a space, which would split the word in a vector file.
+        word = unicodedata.normalize("NFKC", word).translate(_TYPOGRAPHY).replace(" ", "\xa0")
+    word = _BRACKETS.get(word.lower()) or _QUOTES.get(word) or word
+    word = word.replace("\\/", "/").replace("\\*", "*")
+    return word.lower() if lowercase else word

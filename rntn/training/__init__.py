@@ -1,0 +1,1 @@
+"""The step, the epoch, optimisers and saved models."""

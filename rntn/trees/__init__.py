@@ -1,0 +1,1 @@
+"""Trees as flat arrays, their PTB text, and their batches."""
