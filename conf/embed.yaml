@@ -1,0 +1,3 @@
+defaults:
+  - embedding: sgns
+  - _self_

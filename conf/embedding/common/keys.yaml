@@ -1,0 +1,37 @@
+# Every kind of embedding accepts all of these, so that one sweep can mix kinds. A kind ignores
+# the keys that it has no use for, and they are no part of its identity.
+
+# Where the vectors come from
+path: null            # file: GloVe text, or word2vec text or binary
+corpus: null          # a text file, a folder of them, or imdb; null is the training sentences
+tokenizer: treebank   # whitespace | treebank | tweet
+min_count: 5          # rarer words are dropped
+phrases: false        # join pairs such as las_vegas before training
+init: null            # sgns, cbow, glove: a vector file to start from
+
+# Training
+dim: 100
+window: 5
+epochs: 5
+lr: 0.2               # AdaGrad's rate
+seed: 0
+
+# sgns and cbow
+objective: negative   # negative | hierarchical | nce | softmax
+negatives: 5          # noise words for each pair
+subsample: 1.0e-3     # thins words more frequent than this; 0 keeps all
+smoothing: 0.75       # the power on counts, for noise words and for PMI's contexts
+
+# glove
+x_max: 10.0           # counts above this have full weight
+
+# lsa
+context: words        # words (within the window) | documents (lines)
+weighting: ppmi       # counts | pmi | ppmi | tfidf
+shift: 1.0            # PMI is lowered by the logarithm of this
+reducer: svd          # svd | pca | nmf | lda
+
+# Afterwards
+retrofit: null        # wordnet | ppdb | framenet | a lexicon file
+keep: 50000           # a tree model keeps the first rows, as well as the treebank's words
+freeze: true          # false lets a tree model tune the vectors

@@ -1,0 +1,6 @@
+# Vectors read from embedding.path.
+defaults:
+  - common/keys@_here_
+  - _self_
+
+name: file

@@ -1,0 +1,60 @@
+"""The schema of the `embedding` group. Its defaults are in conf/embedding."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from annotated_types import Ge, Gt, Le
+
+from rntn.text.tokenizers import Tokenizer
+
+Objective = Literal["negative", "hierarchical", "nce", "softmax"]
+Weighting = Literal["counts", "pmi", "ppmi", "tfidf"]
+Reducer = Literal["svd", "pca", "nmf", "lda"]
+
+
+@dataclass(frozen=True)
+class EmbeddingSettings:
+    name: Literal["random", "file", "sgns", "cbow", "glove", "lsa"]
+    path: str | None
+    corpus: str | None
+    tokenizer: Tokenizer
+    min_count: Annotated[int, Ge(1)]
+    phrases: bool
+    init: str | None
+    dim: Annotated[int, Ge(1), Le(4096)]
+    window: Annotated[int, Ge(1), Le(100)]
+    epochs: Annotated[int, Ge(1)]
+    lr: Annotated[float, Gt(0)]
+    seed: Annotated[int, Ge(0), Le(2**32 - 1)]
+    objective: Objective
+    negatives: Annotated[int, Ge(1), Le(100)]
+    subsample: Annotated[float, Ge(0), Le(1)]
+    smoothing: Annotated[float, Ge(0), Le(1)]
+    x_max: Annotated[float, Gt(0)]
+    context: Literal["words", "documents"]
+    weighting: Weighting
+    shift: Annotated[float, Gt(0)]
+    reducer: Reducer
+    retrofit: str | None
+    keep: Annotated[int, Ge(0)]
+    freeze: bool
+
+    def in_use(self) -> tuple[str, ...]:
+        """The keys that this kind's vectors depend on, before retrofitting."""
+        if self.name == "random":
+            return ("name",)
+        if self.name == "file":
+            return ("name", "path")
+        keys = ["name", "corpus", "min_count", "phrases", "dim", "seed"]
+        if self.corpus is not None:  # The training sentences are tokenised already.
+            keys += ["tokenizer"]
+        if self.name == "lsa":
+            keys += ["context", "weighting", "reducer"]
+            keys += ["window"] if self.context == "words" else []
+            keys += ["smoothing", "shift"] if self.weighting in ("pmi", "ppmi") else []
+            return tuple(keys)
+        keys += ["init", "window", "epochs", "lr"]
+        if self.name == "glove":
+            return (*keys, "x_max")
+        keys += ["negatives", "smoothing"] if self.objective in ("negative", "nce") else []
+        return (*keys, "objective", "subsample")
