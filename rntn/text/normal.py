@@ -1,8 +1,10 @@
 """The one normal form of a word, for training, vector look-up and prediction alike."""
 
+import re
 import unicodedata
 
 _BRACKETS = {"-lrb-": "(", "-rrb-": ")", "-lsb-": "[", "-rsb-": "]", "-lcb-": "{", "-rcb-": "}"}
+_ESCAPED_BRACKET = re.compile("|".join(_BRACKETS), re.IGNORECASE)
 _QUOTES = {"``": '"', "''": '"', "`": "'"}
 _TYPOGRAPHY = str.maketrans({"‘": "'", "’": "'", "“": '"', "”": '"', "–": "--", "—": "--"})
 
@@ -12,6 +14,7 @@ def normalise(word: str, lowercase: bool = True) -> str:
     if not word.isascii():
         # NFKC also turns U+00A0 into a space, which would split the word in a vector file.
         word = unicodedata.normalize("NFKC", word).translate(_TYPOGRAPHY).replace(" ", "\xa0")
-    word = _BRACKETS.get(word.lower()) or _QUOTES.get(word) or word
-    word = word.replace("\\/", "/").replace("\\*", "*")
+    if "-" in word:
+        word = _ESCAPED_BRACKET.sub(lambda match: _BRACKETS[match[0].lower()], word)
+    word = _QUOTES.get(word, word).replace("\\/", "/").replace("\\*", "*")
     return word.lower() if lowercase else word

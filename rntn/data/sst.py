@@ -1,0 +1,32 @@
+"""The Stanford Sentiment Treebank (Socher et al. 2013), labelled by Mechanical Turk workers."""
+
+import zipfile
+
+import numpy as np
+
+from rntn.data.downloads import Download, fetch
+from rntn.trees.ptb import parse_trees
+from rntn.trees.trees import UNLABELLED, Trees
+
+ARCHIVE = Download(
+    url="https://nlp.stanford.edu/sentiment/trainDevTestTrees_PTB.zip",
+    sha256="5c613a4f673fc74097d523a2c83f38e0cc462984d847b82c7aaf36b01cbbbfcc",
+    alternative="To try the product with no download, use data=sample.",
+)
+FIVE_CLASSES = ("very negative", "negative", "neutral", "positive", "very positive")
+TWO_CLASSES = ("negative", "positive")
+
+
+def read_sst() -> dict[str, Trees]:
+    """The `train`, `dev` and `test` trees, with five classes."""
+    with zipfile.ZipFile(fetch(ARCHIVE)) as archive:
+        return {
+            split: parse_trees(archive.read(f"trees/{split}.txt").decode(), f"{split}.txt", 5)
+            for split in ("train", "dev", "test")
+        }
+
+
+def to_binary(trees: Trees) -> Trees:
+    """The trees whose root is not neutral, in two classes, with neutral nodes unlabelled."""
+    polar = trees.select(np.flatnonzero(trees.labels[trees.roots] != 2))
+    return polar.with_labels(np.array([0, 0, UNLABELLED, 1, 1, UNLABELLED])[polar.labels])

@@ -1,0 +1,61 @@
+"""The accuracies of Socher et al. 2013, and two ways to break them down."""
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from rntn.trees.trees import UNLABELLED, Trees
+
+FIGURES = ("fine_all", "fine_root", "binary_all", "binary_root")
+
+Outcome = tuple[Bool[np.ndarray, " nodes"], Bool[np.ndarray, " nodes"]]
+
+
+def outcomes(trees: Trees, probabilities: Float[np.ndarray, "nodes classes"]) -> dict[str, Outcome]:
+    """For each figure that applies to this many classes: which nodes count, and which are right.
+
+    Two classes give the binary figures alone. Five are taken as a scale and give all four: binary
+    figures count the nodes that are not neutral, and call one positive where p3 + p4 > p0 + p1.
+    """
+    gold, classes = trees.labels, probabilities.shape[1]
+    labelled = gold != UNLABELLED
+    tasks = {"binary" if classes == 2 else "fine": (labelled, probabilities.argmax(1) == gold)}
+    if classes == 5:
+        p = probabilities.T
+        tasks["binary"] = labelled & (gold != 2), (p[3] + p[4] > p[0] + p[1]) == (gold > 2)
+    is_root = trees.depths == 0
+    return {
+        f"{task}_{scope}": (counted & nodes, right)
+        for task, (counted, right) in tasks.items()
+        for scope, nodes in (("all", labelled), ("root", is_root))
+    }
+
+
+def accuracies(trees: Trees, probabilities: Float[np.ndarray, "nodes classes"]) -> dict[str, float]:
+    """Each figure as a percentage, with its denominator under `<figure>_count`."""
+    figures: dict[str, float] = {}
+    for figure, (counted, right) in outcomes(trees, probabilities).items():
+        if count := int(counted.sum()):
+            figures[figure] = 100 * int((right & counted).sum()) / count
+            figures[f"{figure}_count"] = count
+    return figures
+
+
+def confusion_matrix(
+    trees: Trees, probabilities: Float[np.ndarray, "nodes classes"]
+) -> Int[np.ndarray, "gold predicted"]:
+    classes, labelled = probabilities.shape[1], trees.labels != UNLABELLED
+    cells = trees.labels[labelled] * classes + probabilities[labelled].argmax(1)
+    return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
+
+
+def accuracy_by_length(
+    trees: Trees, probabilities: Float[np.ndarray, "nodes classes"]
+) -> dict[int, tuple[float, int]]:
+    """For each phrase length that has labelled nodes: the percentage right, and their number."""
+    counts = np.bincount(trees.lengths[trees.labels != UNLABELLED])
+    right = np.bincount(trees.lengths[probabilities.argmax(1) == trees.labels], None, len(counts))
+    return {
+        length: (100 * int(right[length]) / count, count)
+        for length, count in enumerate(counts.tolist())
+        if count
+    }

@@ -1,0 +1,119 @@
+"""Composing a config with Hydra, and checking it against a typed schema."""
+
+import dataclasses
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar, cast, get_args, get_type_hints
+
+import hydra
+import pydantic
+from hydra.core.global_hydra import GlobalHydra
+from hydra.errors import HydraException, OverrideParseException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from rntn.errors import InputError
+from rntn.storage import shipped
+
+Config = dict[str, Any]
+Schema = TypeVar("Schema")
+
+_NOT_IN_HYDRA_GRAMMAR = re.compile(r"[^\x00-\x7f]|[&#!;~]")
+
+
+def compose(app: str, overrides: Sequence[str] = ()) -> Config:
+    """The config of `conf/<app>.yaml` under Hydra overrides such as `model.dim=30`."""
+    with hydra_context(), explained(app, overrides):
+        return resolved(hydra.compose(app, [quoted(override) for override in overrides]))
+
+
+def resolved(config: DictConfig) -> Config:
+    plain = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+    return cast(Config, OmegaConf.to_container(plain, resolve=True, throw_on_missing=True))
+
+
+def quoted(override: str) -> str:
+    """Quote values that Hydra's grammar would refuse bare, such as a path with an accent."""
+    key, equals, values = override.partition("=")
+    if not equals or values.startswith(("'", '"', "[", "{")):
+        return override
+    return f"{key}=" + ",".join(
+        "'" + value.replace("'", "\\'") + "'" if _NOT_IN_HYDRA_GRAMMAR.search(value) else value
+        for value in values.split(",")
+    )
+
+
+@contextmanager
+def hydra_context() -> Iterator[None]:
+    """Point Hydra at our configs, and then give back whichever ones the caller's own app had."""
+    outer = GlobalHydra.instance().hydra
+    GlobalHydra.instance().clear()
+    try:
+        with hydra.initialize_config_dir(str(shipped("conf")), version_base="1.3"):
+            yield
+    finally:
+        GlobalHydra.instance().hydra = outer
+
+
+@contextmanager
+def explained(app: str, overrides: Sequence[str]) -> Iterator[None]:
+    """Turn Hydra's errors into messages that list the valid choices."""
+    try:
+        yield
+    except OverrideParseException as error:
+        raise InputError(
+            f"cannot read {error.override!r}: write key=value, and put a value with brackets, "
+            "commas or quotes inside quotes, as in \"out='a (1)'\""
+        ) from error
+    except (HydraException, OmegaConfBaseException) as error:
+        message = str(error).partition("Config search path")[0].strip()
+        if unknown := re.match(r"Could not override '([^']+)'", message):
+            message = _unknown_key(app, overrides, unknown[1])
+        raise InputError(message or str(error.__cause__)) from error
+
+
+def _unknown_key(app: str, overrides: Sequence[str], key: str) -> str:
+    groups = [each for each in overrides if (shipped("conf") / each.partition("=")[0]).is_dir()]
+    node = compose(app, [each.partition(",")[0] for each in groups if not each.startswith(key)])
+    parts, depth = key.split("."), 0
+    while depth < len(parts) - 1 and isinstance(node.get(parts[depth]), dict):
+        node, depth = node[parts[depth]], depth + 1
+    return _no_such_key(parts[: depth + 1], list(node))
+
+
+def _no_such_key(path: Sequence[str], valid: Sequence[str]) -> str:
+    return f"there is no setting {'.'.join(path)!r}; the choices there are {', '.join(valid)}"
+
+
+def validated(schema: type[Schema], values: Mapping[str, Any], where: str = "") -> Schema:
+    """Build a dataclass from a config, or say what is wrong with every bad key and value."""
+    try:
+        return _adapter(cast(Any, schema)).validate_python(values, extra="forbid")
+    except pydantic.ValidationError as error:
+        problems = [_problem(schema, where, each) for each in error.errors()]
+        raise InputError("\n".join(dict.fromkeys(problems))) from error
+
+
+@cache
+def _adapter(schema: Any) -> pydantic.TypeAdapter[Any]:
+    return pydantic.TypeAdapter(schema)
+
+
+def _problem(schema: Any, where: str, error: Mapping[str, Any]) -> str:
+    path, valid = [where] if where else [], []
+    for part in error["loc"]:
+        owner = next(filter(dataclasses.is_dataclass, (schema, *get_args(schema))), None)
+        if owner is None:
+            break
+        hints = get_type_hints(owner)
+        path, valid, schema = [*path, str(part)], list(hints), hints.get(part)
+    if error["type"] == "unexpected_keyword_argument":
+        return _no_such_key(path, valid)
+    if error["type"] == "missing":
+        return f"{'.'.join(path)} must be set"
+    message = error["msg"].removeprefix("Value error, ").replace("Input should", "should")
+    if isinstance(error["input"], Mapping):
+        return message
+    return f"{'.'.join(path)}={error['input']}: {message}"

@@ -1,0 +1,28 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RNTN_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """Gives the path of a file in RNTN_DATA, or skips the test."""
+
+    def find(name):
+        path = Path(os.environ.get("RNTN_DATA", ""), name).resolve()
+        if not path.exists():
+            pytest.skip(f"{name} is not in the folder that RNTN_DATA names")
+        return path
+
+    return find
