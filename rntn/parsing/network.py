@@ -1,0 +1,101 @@
+"""Scores every span of a sentence: a BiLSTM, then a bilinear form of the span's two ends."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from annotated_types import Ge, Lt
+from jaxtyping import Array, Bool, Float, Int
+
+from rntn.parsing.chart import Chart
+from rntn.parsing.lexicon import SPELLING_BUCKETS
+
+# Pretrained vectors are held as bytes, in steps of this part of their standard deviation.
+STEPS_A_DEVIATION = 32
+
+
+@dataclass(frozen=True)
+class Architecture:
+    word_dim: Annotated[int, Ge(1)]
+    spelling_dim: Annotated[int, Ge(1)]
+    hidden: Annotated[int, Ge(1)]
+    layers: Annotated[int, Ge(1)]
+    span_dim: Annotated[int, Ge(1)]
+    dropout: Annotated[float, Ge(0), Lt(1)]
+
+
+class SpanScorer(nn.Module):
+    architecture: Architecture
+    learned_words: int
+    """The words with a trainable vector are the lexicon's first; the rest share row 0's."""
+    training: bool = False
+
+    @nn.compact
+    def __call__(
+        self,
+        features: Int[Array, "word batch feature"],
+        lengths: Int[Array, " batch"],
+        pretrained: Int[Array, "words dim"],
+    ) -> Chart:
+        size = self.architecture
+        # One mask for a whole sentence, as in variational dropout.
+        drop = nn.Dropout(size.dropout, broadcast_dims=(0,), deterministic=not self.training)
+        small = nn.initializers.normal(0.1)
+
+        words, spelling = features[..., 0], features[..., 1:]
+        learned = jnp.where(words < self.learned_words, words, 0)
+        word = nn.Embed(self.learned_words, size.word_dim, embedding_init=small)(learned)
+        spelt = nn.Embed(SPELLING_BUCKETS, size.spelling_dim, embedding_init=small)(spelling)
+        frozen = pretrained[words] * (0.5 / STEPS_A_DEVIATION)
+        x = jnp.concatenate([word, spelt.sum(axis=-2), frozen], axis=-1)
+
+        present = jnp.arange(len(x))[:, None] < lengths
+        for _ in range(size.layers):
+            forward = LSTM(size.hidden, reverse=False)(drop(x), present)
+            backward = LSTM(size.hidden, reverse=True)(drop(x), present)
+            x = jnp.concatenate([forward, backward], axis=-1)
+
+        # The gap before word i has read the words up to it from both sides.
+        blank = jnp.zeros_like(forward[:1])
+        gaps = jnp.concatenate(
+            [jnp.concatenate([blank, forward]), jnp.concatenate([backward, blank])], axis=-1
+        )
+        ends = drop(nn.leaky_relu(nn.Dense(2 * size.span_dim)(drop(gaps)), 0.1))
+        opening, closing = jnp.split(ends, 2, axis=-1)
+        query = nn.Dense(size.span_dim, kernel_init=nn.initializers.zeros)(opening)
+        scores = jnp.einsum("ibd,jbd->ijb", query, closing)
+
+        start = jnp.arange(len(x))
+        return scores[start, jnp.minimum(start + start[:, None] + 1, len(x))]
+
+
+class LSTM(nn.Module):
+    """Unlike `nn.RNN`, takes the inputs' share of the gates in one product, before the loop."""
+
+    hidden: int
+    reverse: bool
+
+    @nn.compact
+    def __call__(
+        self, x: Float[Array, "word batch dim"], present: Bool[Array, "word batch"]
+    ) -> Float[Array, "word batch hidden"]:
+        shape = (self.hidden, 4 * self.hidden)
+        recurrent = self.param("recurrent", nn.initializers.lecun_normal(), shape)
+
+        def step(state: tuple[Array, Array], word: tuple[Array, Array]) -> tuple[tuple, Array]:
+            (h, c), (gates, present) = state, word
+            i, f, o, candidate = jnp.split(gates + h @ recurrent, 4, axis=-1)
+            # The cell stays empty over padding, so a backward pass starts at the last word.
+            c = (_sigmoid(f) * c + _sigmoid(i) * jnp.tanh(candidate)) * present[:, None]
+            h = _sigmoid(o) * jnp.tanh(c)
+            return (h, c), h
+
+        zeros = jnp.zeros((x.shape[1], self.hidden))
+        inputs = nn.Dense(4 * self.hidden)(x), present
+        return jax.lax.scan(step, (zeros, zeros), inputs, reverse=self.reverse)[1]
+
+
+def _sigmoid(x: Array) -> Array:
+    return 0.5 * jnp.tanh(0.5 * x) + 0.5

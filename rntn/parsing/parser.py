@@ -1,0 +1,121 @@
+"""A trained parser: words in, binary trees out."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from itertools import chain, pairwise
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax.traverse_util import flatten_dict, unflatten_dict
+from jaxtyping import Array, Int
+
+from rntn.bundled import parser_file
+from rntn.errors import InputError
+from rntn.parsing.batches import LONGEST, Spans, batches
+from rntn.parsing.chart import best_splits
+from rntn.parsing.lexicon import Lexicon
+from rntn.parsing.network import Architecture, SpanScorer
+from rntn.parsing.shapes import follow_splits, join
+from rntn.storage import read_arrays, write_arrays
+from rntn.trees.trees import UNLABELLED, Trees
+
+FORMAT = "rntn parser 1"
+_BATCH_WORDS = 1280
+_PAUSES = frozenset({",", ";", ":", "--", "...", ".", "!", "?"})
+# Outweighs any span's score, yet leaves float32 the digits to choose among the other spans.
+_REQUIRED_BONUS = 1e3
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Parser:
+    lexicon: Lexicon
+    network: SpanScorer
+    params: Any
+    pretrained: Int[Array, "words dim"]
+
+    @classmethod
+    def load(cls, source: str | os.PathLike[str] | None = None) -> "Parser":
+        """The parser in a run's folder or a file; by default the bundled one."""
+        path = parser_file(source)
+        arrays, header = read_arrays(path)
+        if not isinstance(header, dict) or header.get("format") != FORMAT:
+            raise InputError(f"{path}: not in the format {FORMAT!r}, which this release reads")
+        try:
+            pretrained = arrays.pop("pretrained")
+            network = SpanScorer(Architecture(**header["architecture"]), header["learned_words"])
+            lexicon = Lexicon(header["words"])
+        except (KeyError, TypeError) as error:
+            raise InputError(f"{path}: damaged ({error!r})") from error
+        weights = {name: array.astype(np.float32) for name, array in arrays.items()}
+        if len(pretrained) != len(lexicon.words) + 1:
+            raise InputError(f"{path}: damaged (its words and its vectors differ in number)")
+        if not all(np.isfinite(array).all() for array in weights.values()):
+            raise InputError(f"{path}: damaged (a weight is not finite)")
+        params = unflatten_dict(weights, sep="/")
+        return cls(lexicon, network, jax.device_put(params), jax.device_put(pretrained))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one safetensors file, in half precision."""
+        weights = flatten_dict(self.params, sep="/")
+        arrays = {name: np.asarray(array, np.float16) for name, array in weights.items()}
+        header = {
+            "format": FORMAT,
+            "architecture": asdict(self.network.architecture),
+            "learned_words": self.network.learned_words,
+            "words": self.lexicon.words,
+        }
+        write_arrays(Path(path), {**arrays, "pretrained": self.pretrained}, header)
+
+    def parse(self, sentences: Sequence[Sequence[str]], required: Spans | None = None) -> Trees:
+        """An unlabelled tree for each list of words, with as many `required` spans as can be.
+
+        CKY's time is cubic, so a sentence of over 128 words is parsed in pieces, which are joined.
+        """
+        if any(isinstance(words, str) or not len(words) for words in sentences):
+            raise InputError("each sentence must be a list of one word or more")
+        words = list(chain.from_iterable(sentences))
+        required = np.zeros((0, 2), int) if required is None else required
+        pieces = _piece_lengths(words, [len(sentence) for sentence in sentences], required)
+        lengths = np.fromiter(chain.from_iterable(pieces), np.int64)
+        offsets = np.concatenate([[0], np.cumsum(2 * lengths - 1)])
+        order = np.argsort(-lengths, kind="stable")
+
+        nodes = np.empty(offsets[-1], np.int32)
+        decode = partial(_decode, self.network, self.params, self.pretrained)
+        for batch in batches(self.lexicon.features(words), lengths, order, required, _BATCH_WORDS):
+            splits = np.asarray(decode(batch.features, batch.lengths, batch.marked))
+            follow_splits(splits, lengths[batch.sentences], offsets[batch.sentences + 1] - 1, nodes)
+        trees = Trees(words, nodes, np.full_like(nodes, UNLABELLED), offsets)
+        return join(trees, [len(piece) for piece in pieces])
+
+
+@partial(jax.jit, static_argnums=0)
+def _decode(
+    network: SpanScorer,
+    params: Any,
+    pretrained: Array,
+    features: Array,
+    lengths: Array,
+    required: Array,
+) -> Array:
+    scores: Any = network.apply({"params": params}, features, lengths, pretrained)
+    return best_splits(scores + _REQUIRED_BONUS * required).astype(jnp.uint8)
+
+
+def _piece_lengths(words: Sequence[str], lengths: Sequence[int], whole: Spans) -> list[list[int]]:
+    """Cut each sentence into pieces that CKY takes: not inside a span, and best at punctuation."""
+    inside = {gap for start, length in whole.tolist() for gap in range(start + 1, start + length)}
+    pieces, start = [], 0
+    for length in lengths:
+        cuts, stop = [start], start + length
+        while stop - cuts[-1] > LONGEST:
+            gaps = range(cuts[-1] + LONGEST, cuts[-1] + LONGEST // 4, -1)
+            cuts.append(max(gaps, key=lambda gap: (gap not in inside, words[gap - 1] in _PAUSES)))
+        pieces.append([after - before for before, after in pairwise([*cuts, stop])])
+        start = stop
+    return pieces

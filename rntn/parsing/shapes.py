@@ -1,0 +1,54 @@
+"""Trees from the parser's choices of split, and larger trees from smaller ones."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from jaxtyping import Int
+
+from rntn.trees.trees import UNLABELLED, Trees
+
+
+def follow_splits(
+    splits: Int[np.ndarray, "length start batch"],
+    words: Int[np.ndarray, " filled"],
+    roots: Int[np.ndarray, " filled"],
+    out: Int[np.ndarray, " nodes"],
+) -> None:
+    """Write the `Trees.lengths` of a batch's best trees into `out`, from the roots downwards."""
+    spans = np.stack([words, np.zeros_like(words), np.arange(len(words)), roots])
+    while spans.size:
+        out[spans[3]] = spans[0]
+        length, start, column, node = spans[:, spans[0] > 1]
+        left = splits[length - 1, start, column]
+        right = length - left
+        spans = np.concatenate(
+            [[left, start, column, node - 2 * right], [right, start + left, column, node - 1]],
+            axis=1,
+        )
+
+
+def join(parts: Trees, counts: Int[np.ndarray, " groups"] | Sequence[int]) -> Trees:
+    """One tree for each run of `counts[i]` trees: a balanced tree with those as its leaves."""
+    if len(counts) == len(parts):
+        return parts
+    words = np.concatenate([[0], np.cumsum(parts.lengths[parts.roots])]).tolist()
+    places, lengths = [], []
+
+    def add_joints(first: int, stop: int) -> None:
+        if stop - first > 1:
+            middle = (first + stop + 1) // 2
+            add_joints(first, middle)
+            add_joints(middle, stop)
+            places.append(parts.offsets[stop])
+            lengths.append(words[stop] - words[first])
+
+    stops = np.cumsum(counts)
+    for count, stop in zip(counts, stops.tolist(), strict=True):
+        add_joints(stop - count, stop)
+    joints = stops - np.arange(1, len(stops) + 1)
+    return Trees(
+        parts.words,
+        np.insert(parts.lengths, places, lengths),
+        np.insert(parts.labels, places, UNLABELLED),
+        np.concatenate([[0], parts.offsets[stops] + joints]),
+    )

@@ -1,0 +1,73 @@
+"""A stream of text as numbered lines, in blocks that never wait for input still to come."""
+
+import codecs
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
+
+from rntn.errors import InputError
+
+Item = TypeVar("Item")
+
+MAX_LINE_CHARACTERS = 2_000_000
+_READ_BYTES = 1 << 18
+# Bytes that failed to decode, and the zeros that fill UTF-16 and binary files.
+_NOT_TEXT = re.compile("[\0\udc80-\udcff]")
+
+
+class Lines:
+    """The lines of a binary stream of UTF-8, each given as soon as it is whole."""
+
+    def __init__(self, stream: Any, source: str) -> None:
+        self._stream, self.source = stream, source
+        self.count = 0
+        """How many lines have been given."""
+        self.paused = False
+        """Whether the next line that is not blank has yet to be read, which may mean a wait."""
+
+    def __iter__(self) -> Iterator[str]:
+        utf8 = codecs.getincrementaldecoder("utf-8-sig")("surrogateescape")
+        decoder, rest, more = io.IncrementalNewlineDecoder(utf8, translate=True), "", True
+        while more:
+            more = bool(data := self._stream.read1(_READ_BYTES))
+            lines = (rest + decoder.decode(data, final=not more)).split("\n")
+            rest = lines.pop()
+            if len(rest) > MAX_LINE_CHARACTERS or (rest and not more):
+                lines.append(rest)
+            last = max((at for at, line in enumerate(lines) if line.strip()), default=0)
+            for at, line in enumerate(lines):
+                self.count, self.paused = self.count + 1, at >= last
+                yield self._checked(line)
+
+    def _checked(self, line: str) -> str:
+        place = f"{self.source}:{self.count}"
+        if len(line) > MAX_LINE_CHARACTERS:
+            raise InputError(f"{place}: a line may have {MAX_LINE_CHARACTERS:,} characters at most")
+        if _NOT_TEXT.search(line):
+            raise InputError(f"{place}: not UTF-8 text; save it as UTF-8")
+        return line
+
+
+def in_blocks(
+    items: Iterable[Item], size: Callable[[Item], int], limit: int, lines: object
+) -> Iterator[list[Item]]:
+    """Group items up to a total size, or until the `lines` that they come from pause.
+
+    The items before a bad one are given before its error is raised.
+    """
+    block: list[Item] = []
+    total, failure = 0, None
+    try:
+        for item in items:
+            block.append(item)
+            total += size(item)
+            if total >= limit or (isinstance(lines, Lines) and lines.paused):
+                yield block
+                block, total = [], 0
+    except InputError as error:
+        failure = error
+    if block:
+        yield block
+    if failure:
+        raise failure

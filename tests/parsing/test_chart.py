@@ -1,0 +1,92 @@
+import jax
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import logsumexp
+
+from rntn.parsing.batches import batches
+from rntn.parsing.brackets import unlabelled_f1
+from rntn.parsing.chart import best_splits, log_partition
+from rntn.parsing.shapes import follow_splits, join
+from rntn.trees.ptb import format_trees, parse_trees
+
+LENGTHS = np.array([1, 2, 3, 5, 7])
+
+
+def all_trees(start, length):
+    """Each binary tree, as its spans in post-order."""
+    if length == 1:
+        return [[(start, 1)]]
+    return [
+        [*left, *right, (start, length)]
+        for split in range(1, length)
+        for left in all_trees(start, split)
+        for right in all_trees(start + split, length - split)
+    ]
+
+
+def scored_trees(scores, column):
+    trees = all_trees(0, LENGTHS[column])
+    return trees, [sum(scores[n - 1, start, column] for start, n in tree) for tree in trees]
+
+
+@pytest.fixture(params=range(3))
+def scores(request):
+    return np.random.default_rng(request.param).normal(0, 2, (8, 8, 5)).astype(np.float32)
+
+
+def test_the_partition_function_sums_over_every_tree(scores):
+    expected = [logsumexp(scored_trees(scores, column)[1]) for column in range(5)]
+    np.testing.assert_allclose(jax.jit(log_partition)(scores, LENGTHS), expected, atol=1e-4)
+
+
+def test_its_gradient_is_each_spans_probability(scores):
+    expected = np.zeros_like(scores)
+    for column in range(5):
+        trees, totals = scored_trees(scores, column)
+        for tree, probability in zip(trees, np.exp(totals - logsumexp(totals)), strict=True):
+            for start, length in tree:
+                expected[length - 1, start, column] += probability
+    gradient = jax.grad(lambda scores: log_partition(scores, LENGTHS).sum())(scores)
+    np.testing.assert_allclose(gradient, expected, atol=1e-4)
+
+
+def test_cky_finds_the_best_tree(scores):
+    stops = np.cumsum(2 * LENGTHS - 1)
+    nodes = np.zeros(stops[-1], int)
+    follow_splits(np.asarray(jax.jit(best_splits)(scores)), LENGTHS, stops - 1, nodes)
+    for column, found in enumerate(np.split(nodes, stops[:-1])):
+        trees, totals = scored_trees(scores, column)
+        assert found.tolist() == [length for _, length in trees[np.argmax(totals)]]
+
+
+@given(st.lists(st.integers(1, 128), min_size=1, max_size=30))
+def test_batches_hold_each_sentence_once_with_its_spans(lengths):
+    lengths = np.array(lengths)
+    starts = np.cumsum(lengths) - lengths
+    features, spans = np.arange(lengths.sum())[:, None], np.stack([starts, lengths], axis=1)
+    seen = []
+    for batch in batches(features, lengths, np.argsort(-lengths), spans, 256):
+        assert batch.marked.sum() == len(batch.sentences)
+        for column, sentence in enumerate(batch.sentences):
+            size = lengths[sentence]
+            assert (batch.features[:size, column, 0] == starts[sentence] + np.arange(size)).all()
+            assert batch.marked[size - 1, 0, column]
+            seen.append(sentence)
+    assert sorted(seen) == list(range(len(lengths)))
+
+
+def test_join_keeps_the_parts_whole():
+    parts = parse_trees("(1 a) (2 (2 b) (2 c)) (3 d) (4 e) (0 f) (0 g)")
+    assert format_trees(join(parts, [3, 1, 2])) == [
+        "(-1 (-1 (1 a) (2 (2 b) (2 c))) (3 d))",
+        "(4 e)",
+        "(-1 (0 f) (0 g))",
+    ]
+
+
+def test_f1_leaves_out_words_and_whole_sentences():
+    gold = parse_trees("(0 (0 a b) (0 c d)) (0 e f)")
+    predicted = parse_trees("(0 (0 (0 a b) c) d) (0 e f)")
+    assert unlabelled_f1(gold, predicted) == {"f1": 50.0, "f1_count": 2}

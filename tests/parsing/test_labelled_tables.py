@@ -1,0 +1,161 @@
+import csv
+import gzip
+import io
+import json
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rntn.data.classes import number_classes
+from rntn.data.tables import Row, is_table, read_table
+from rntn.errors import InputError
+
+CLEAN = [("Good, really.", "pos"), ("Bad café", "neg")]
+
+
+def read(folder, name, content, *columns):
+    path = Path(folder, name)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return [(row.text, row.label) for row in read_table(path, *columns)]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", 'text,label\n"Good, really.",pos\nBad café,neg'),
+        ("a.CSV", '\ufeffText,LABEL\r\n"Good, really.",pos\r\n,\r\n\r\nBad café,neg\r\n'),
+        ("a.csv", "sep=;\ntext;label\nGood, really.;pos\nBad café;neg\n"),
+        ("a.csv", 'Reviews, 2020\n\n,label, text\n0,pos , "Good, really."\n1,neg,Bad café\n'),
+        ("a.csv", 'text,label,,\n"Good, really.",pos,,\ntext,label,,\nBad café,neg\n'),
+        ("a.csv", "text\tlabel\nGood, really.\tpos\nBad café\tneg\n"),
+        (
+            "a.tsv.gz",
+            gzip.compress("text\tlabel\nGood, really.\tpos\nBad café\tneg\n".encode(), mtime=0),
+        ),
+        ("a.jsonl", '{"Text":"Good, really.","label":"pos"}\n\n{"label":"neg","text":"Bad café"}'),
+    ],
+)
+def test_a_table_as_people_save_it_reads_as_the_clean_one(tmp_path, name, content):
+    assert is_table(name)
+    assert read(tmp_path, name, content) == CLEAN
+
+
+def test_other_columns_can_be_named(tmp_path):
+    assert read(tmp_path, "a.csv", "stars,review\n5,Fine\n", "review", "stars") == [("Fine", "5")]
+
+
+def test_bare_quotation_marks_in_a_tsv_swallow_no_row(tmp_path):
+    rows = [('"Go', "1"), ("Stay", "0"), ('Now"', "1")]
+    text = "text\tlabel\n" + "".join(f"{text}\t{label}\n" for text, label in rows)
+    assert read(tmp_path, "a.tsv", text) == rows
+    assert read(tmp_path, "a.tsv", 'text\tlabel\n"Up" is good\t1\n') == [('"Up" is good', "1")]
+
+
+def test_rows_without_a_label_or_a_text_are_counted(tmp_path, caplog):
+    assert read(tmp_path, "a.csv", "text,label\na,1\nb,\nc,NaN\n,0\n") == [("a", "1")]
+    assert "left out 3 rows with no text or no label, the first on line 3" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "review,stars\nFine,5\n", "found 'review,stars'.*data.text_column"),
+        ("a.csv", 'text,label\n"two\nlines",1\nGood, really,1\n', r"a.csv:4: 3 cells"),
+        ("a.csv", "text,label\ntwo\nlines,1\n", r"a.csv:2: 1 cell"),
+        ("a.csv", 'text,label\nok,1\n"open,1\nnext,0\n', "a.csv:3: a stray or unclosed"),
+        ("a.csv", "text,label,label\na,1,0\n", "two columns are named 'label'"),
+        ("a.csv", "text,label\n", "no row"),
+        ("a.csv", "", "expected columns"),
+        ("a.csv", "text,label\ncafé,1".encode("cp1252"), "not UTF-8"),
+        ("a.xlsx", "PK", "save this table as CSV"),
+        ("a.jsonl", '{"text":"a","label":1}\n{"text":', "a.jsonl:2: not one JSON object"),
+        ("a.jsonl", '{"text":"a","label":[1]}', "a.jsonl:1: label must be one"),
+        ("a.jsonl", '{"text":"a","stars":1}', "found 'stars, text'"),
+        ("a.json", '[{"text":"a","label":1}]', "not one JSON object a line"),
+        pytest.param("a.jsonl", "[" * 100_000, "nested too deeply", id="deep"),
+    ],
+)
+def test_a_bad_table_gets_its_cause_and_place(tmp_path, name, content, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, name, content)
+
+
+texts = st.text(alphabet="ab é,;|\"'\n😀\u2028", min_size=1).filter(lambda t: t == t.strip())
+
+
+@given(st.lists(st.tuples(texts, st.sampled_from("01")), min_size=1), st.sampled_from(",;\t"))
+def test_what_csv_and_json_write_is_read_back(rows, separator):
+    csv.writer(table := io.StringIO(), delimiter=separator).writerows([("text", "label"), *rows])
+    records = "\n".join(json.dumps({"text": text, "label": int(label)}) for text, label in rows)
+    with tempfile.TemporaryDirectory() as folder:
+        assert read(folder, "a.csv", table.getvalue()) == rows
+        assert read(folder, "a.jsonl", records) == rows
+
+
+@given(
+    st.sampled_from(["text,label\n", "label\ttext\tphrase\n", '{"text":"a","label":', ""]),
+    st.text(alphabet='a1,\t"\n\r\0{}[]:\\ ', max_size=30),
+    st.sampled_from(["a.csv", "a.jsonl"]),
+)
+def test_noise_gives_rows_or_a_message(start, noise, name):
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            assert all(text and label for text, label in read(folder, name, start + noise))
+        except InputError as error:
+            assert name in str(error)
+
+
+def classes(train, dev=(), given=None):
+    tables = {
+        Path(name): [Row(line, "x", label, "") for line, label in enumerate(labels, 2)]
+        for name, labels in (("train", train), ("dev", dev))
+    }
+    names, numbers = number_classes(tables, given)
+    return names, [numbers[label] for label in train]
+
+
+@pytest.mark.parametrize(
+    ("labels", "given", "names", "numbers"),
+    [
+        (["5", "1", "3.0", "2", "4,0", "3"], None, list("12345"), [4, 0, 2, 1, 3, 2]),
+        (["1", "-1", "0"], None, ["-1", "0", "1"], [2, 0, 1]),
+        (["10", "9"], None, ["9", "10"], [1, 0]),
+        (["pos", "NEG", "neg", "neg"], None, ["neg", "pos"], [1, 0, 0, 0]),
+        (
+            ["neutral", "very_negative", "good"],
+            None,
+            ["very_negative", "neutral", "good"],
+            [1, 0, 2],
+        ),
+        (["sport", "Art"], None, ["Art", "sport"], [1, 0]),
+        (["low", "High"], ["low", "mid", "high"], ["low", "mid", "high"], [0, 2]),
+        (["1", "2", "3"], ["a", "b", "c"], ["a", "b", "c"], [0, 1, 2]),
+        (["0", "2"], ["a", "b", "c"], ["a", "b", "c"], [0, 2]),
+        (["1", "3"], ["a", "b", "c"], ["a", "b", "c"], [0, 2]),
+        (["1", "5"], [1, 2, 3, 4, 5], list("12345"), [0, 4]),
+        ([str(n) for n in range(25)], None, [str(n) for n in range(25)], list(range(25))),
+    ],
+)
+def test_labels_become_ordered_classes(labels, given, names, numbers):
+    assert classes(labels, given=given) == (names, numbers)
+
+
+@pytest.mark.parametrize(
+    ("train", "dev", "given", "message"),
+    [
+        (["pos", "neg"], ["postive"], None, "dev:2: the label 'postive'"),
+        (["0", "1", "one"], [], None, "train:4: the labels mix"),
+        (["1", "1.0"], [], None, "two classes"),
+        ([str(n / 100) for n in range(50)], [], None, "round scores"),
+        (["1", "2"], [], ["a", "b", "c"], "from 0 or from 1"),
+        (["0", "1", "7"], [], ["a", "b"], "train:4: the label '7'"),
+        (["0", "1"], ["-1"], ["a", "b", "c"], "dev:2: the label '-1'"),
+        (["a"], [], ["a", "A"], "twice"),
+    ],
+)
+def test_doubtful_labels_are_refused(train, dev, given, message):
+    with pytest.raises(InputError, match=message):
+        classes(train, dev, given)

@@ -1,0 +1,87 @@
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rntn.errors import InputError
+from rntn.text.lines import MAX_LINE_CHARACTERS, Lines, in_blocks
+from rntn.text.sentences import split_sentences
+from rntn.text.tokenizers import tokenize
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["It is good.", "Is it?", "Yes!"],
+        ["great cast.", "awful plot."],
+        ["Mr. Smith and J. K. Rowling paid $3.50 in the U.S. for it, e.g. at noon."],
+        ["“Go away!” he said.", "She left."],
+        ["He said “no.”", "(She agreed.)", "The end"],
+        ["A big (and loud!) Hollywood film ... that works."],
+        [
+            "Loved it! 😀",
+        ],
+        ["Loved it! 😀 Go.", "Now!!!", "Really?!"],
+    ],
+)
+def test_a_paragraph_is_cut_where_a_reader_would(sentences):
+    [found] = split_sentences([" ".join(sentences)])
+    assert [sentence.text for sentence in found] == sentences
+
+
+def test_html_line_breaks_and_blank_paragraphs():
+    found = split_sentences(["Good.<br /><br />Bad.", "", " \xa0\t\u200b"])
+    assert [[each.words for each in one] for one in found] == [
+        [["Good", "."], ["Bad", "."]],
+        [],
+        [],
+    ]
+
+
+def test_a_tokenised_line_is_one_sentence():
+    [[sentence]] = split_sentences(["Do n't . 8\xa01/2 !"], "whitespace")
+    assert sentence.words == ["Do", "n't", ".", "8\xa01/2", "!"]
+
+
+@given(st.text(alphabet="aI.!?\"“”()' 😀。中", max_size=40))
+def test_splitting_loses_no_word_and_no_character(text):
+    [sentences] = split_sentences([text])
+    assert [word for sentence in sentences for word in sentence.words] == tokenize(text)
+    assert " ".join(sentence.text for sentence in sentences).split() == text.split()
+
+
+class Trickle(io.BytesIO):
+    def __init__(self, data, step):
+        super().__init__(data)
+        self.step = step
+
+    def read1(self, size):
+        return super().read1(self.step)
+
+
+@given(st.text(alphabet="a é😀\r\n\x85\u2028"), st.integers(1, 9), st.booleans())
+def test_lines_agree_with_a_text_file_however_the_bytes_arrive(text, step, mark):
+    data = text.encode("utf-8-sig" if mark else "utf-8")
+    expected = [line.rstrip("\n") for line in io.TextIOWrapper(io.BytesIO(data), "utf-8-sig")]
+    assert list(Lines(Trickle(data, step), "x")) == expected
+
+
+def test_a_block_does_not_wait_for_more_input():
+    stream = Trickle(b"one\ntwo\n\nthree\n", 9)
+    lines = Lines(stream, "x")
+    assert next(in_blocks(lines, len, 1000, lines)) == ["one", "two"]
+    assert stream.tell() == 9
+
+
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [(b"caf\xe9", "UTF-8"), (b"a\0b\0", "UTF-8"), (b"a" * 2 * MAX_LINE_CHARACTERS, "at most")],
+    ids=["latin-1", "utf-16", "long"],
+)
+def test_a_bad_line_is_named_after_the_good_ones_are_given(bad, cause):
+    lines = Lines(io.BytesIO(b"good\n" + bad + b"\nmore\n"), "x")
+    blocks = in_blocks(lines, len, 1000, lines)
+    assert next(blocks) == ["good"]
+    with pytest.raises(InputError, match=f"x:2: .*{cause}"):
+        next(blocks)
