@@ -26,6 +26,7 @@ class EmbeddingSettings:
     epochs: Annotated[int, Ge(1)]
     lr: Annotated[float, Gt(0)]
     seed: Annotated[int, Ge(0), Le(2**32 - 1)]
+    workers: Annotated[int, Ge(1), Le(64)]
     objective: Objective
     negatives: Annotated[int, Ge(1), Le(100)]
     subsample: Annotated[float, Ge(0), Le(1)]
@@ -38,6 +39,15 @@ class EmbeddingSettings:
     retrofit: str | None
     keep: Annotated[int, Ge(0)]
     freeze: bool
+
+    def __post_init__(self) -> None:
+        if self.name == "file" and self.path is None:
+            raise ValueError("embedding=file needs embedding.path, the name of a vector file")
+        if self.name == "lsa" and self.weighting == "pmi" and self.reducer in ("nmf", "lda"):
+            raise ValueError(
+                f"embedding.reducer={self.reducer} cannot take the negative values of "
+                "embedding.weighting=pmi; use ppmi, counts or tfidf"
+            )
 
     def in_use(self) -> tuple[str, ...]:
         """The keys that this kind's vectors depend on, before retrofitting."""
@@ -53,7 +63,7 @@ class EmbeddingSettings:
             keys += ["window"] if self.context == "words" else []
             keys += ["smoothing", "shift"] if self.weighting in ("pmi", "ppmi") else []
             return tuple(keys)
-        keys += ["init", "window", "epochs", "lr"]
+        keys += ["init", "window", "epochs", "lr", "workers"]
         if self.name == "glove":
             return (*keys, "x_max")
         keys += ["negatives", "smoothing"] if self.objective in ("negative", "nce") else []

@@ -15,6 +15,7 @@ window: 5
 epochs: 5
 lr: 0.2               # AdaGrad's rate
 seed: 0
+workers: 2            # CPU cores that train at once; the result depends on it, not on the machine
 
 # sgns and cbow
 objective: negative   # negative | hierarchical | nce | softmax

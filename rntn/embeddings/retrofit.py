@@ -1,0 +1,121 @@
+"""Retrofitting (Faruqui et al. 2015): drawing each vector towards its neighbours in a lexicon."""
+
+import csv
+import logging
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from rntn.data.downloads import Download, fetch
+from rntn.data.prepared import prepared_copy
+from rntn.embeddings.vectors import WordVectors
+from rntn.errors import InputError
+from rntn.storage import reading
+from rntn.text.nltk_data import require
+
+log = logging.getLogger(__name__)
+
+Lexicon = Mapping[str, Iterable[str]]
+
+_SOURCE = (
+    "https://raw.githubusercontent.com/mfaruqui/retrofitting/"
+    "6f4653748e9f5aecf71bb35d69621e0996e68204/lexicons"
+)
+_ALTERNATIVE = "Or retrofit to wordnet, or to a lexicon file of your own."
+PUBLISHED = {
+    "ppdb": Download(
+        f"{_SOURCE}/ppdb-xl.txt",
+        "5f753c4569ea8adf4b5571f0baa9102d459a9c29438a84e01be78fbd6bd80656",
+        _ALTERNATIVE,
+    ),
+    "framenet": Download(
+        f"{_SOURCE}/framenet.txt",
+        "dd91d857855238c1ee152f19da0fc5dda4af129ef4a77f02eb4e1120e91ad286",
+        _ALTERNATIVE,
+    ),
+}
+
+
+def retrofit(
+    vectors: WordVectors, lexicon: Lexicon, sweeps: int = 10, alpha: float = 1.0
+) -> WordVectors:
+    """Repeat q_i = (α q̂_i + mean of q_j over i's neighbours) / (α + 1), from unit vectors q̂.
+
+    A lexicon's word stands for the vector with its spelling, or else with its normal form.
+    """
+    from scipy.sparse import csr_array
+
+    find = cache(vectors.find)
+    edges = {
+        (row, column)
+        for word, neighbours in lexicon.items()
+        if (row := find(word)) is not None
+        for column in map(find, neighbours)
+        if column is not None and column != row
+    }
+    if not edges:
+        raise InputError(
+            "the lexicon links no two words that have vectors; each of its lines should be a word "
+            "and then its neighbours, with spaces between"
+        )
+    rows, columns = np.array(sorted(edges)).T
+    linked, places, degrees = np.unique(rows, return_inverse=True, return_counts=True)
+    weights = (1 / degrees[places]).astype(np.float32)
+    mean = csr_array((weights, (places, columns)), (len(linked), len(vectors)))
+    matrix, anchors = vectors.unit.copy(), alpha * vectors.unit[linked]
+    for _ in range(sweeps):
+        matrix[linked] = (anchors + mean @ matrix) / (alpha + 1)
+    log.info("retrofitted %d of %d words along %d links", len(linked), len(vectors), len(edges))
+    return WordVectors(vectors.words, matrix)
+
+
+def read_lexicon(source: str | Path) -> dict[str, list[str]]:
+    """`wordnet`, `ppdb`, `framenet`, or a file with a word and then its neighbours on each line.
+
+    The entries of a repeated headword are merged. A `.csv` file is read as a spreadsheet's.
+    """
+    path = lexicon_file(source)
+    lexicon: dict[str, dict[str, None]] = {}
+    for word, *neighbours in _wordnet() if path is None else _entries(path):
+        lexicon.setdefault(word, {}).update(dict.fromkeys(neighbours))
+    return {word: list(neighbours) for word, neighbours in lexicon.items()}
+
+
+def lexicon_file(source: str | Path) -> Path | None:
+    """Where the lexicon is, after a download if need be. None for WordNet, which NLTK keeps."""
+    if source == "wordnet":
+        require("wordnet")
+        return None
+    if download := PUBLISHED.get(str(source)):
+        return prepared_copy(download.name) or fetch(download)
+    path = Path(source).expanduser()
+    if not path.exists():
+        raise InputError(f"{path}: no such file; the named lexicons are wordnet, ppdb and framenet")
+    return path
+
+
+def _entries(path: Path) -> list[list[str]]:
+    with reading(path) as file:
+        lines = list(file)
+    if ".csv" not in map(str.lower, path.suffixes):
+        # Bytes split at ASCII white space alone, so that U+00A0 stays inside its word.
+        rows = [[word.decode() for word in line.encode().split()] for line in lines]
+    else:
+        separator = max(",;\t", key=lambda mark: sum(mark in line for line in lines))
+        try:
+            cells = list(csv.reader(lines, delimiter=separator))
+        except csv.Error as error:
+            raise InputError(f"{path}: {error}") from error
+        rows = [[cell.strip() for cell in row if cell.strip()] for row in cells]
+    return [row for row in rows if row]
+
+
+@cache
+def _wordnet() -> list[list[str]]:
+    """Each word with its synonyms in each of its senses."""
+    from nltk.corpus import wordnet
+
+    senses = [synset.lemma_names() for synset in wordnet.all_synsets()]
+    return [[word, *(w for w in sense if w != word)] for sense in senses for word in sense]

@@ -1,0 +1,116 @@
+"""A table of word vectors, and the questions that can be put to it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from rntn.errors import InputError
+from rntn.text.normal import normalise
+
+Analogy = Literal["3cosadd", "3cosmul"]
+
+
+@dataclass(frozen=True, eq=False)
+class WordVectors:
+    """Distinct words, the most frequent first where that is known, and a row for each."""
+
+    words: Sequence[str]
+    matrix: Float[np.ndarray, "words dim"]
+
+    def __post_init__(self) -> None:
+        if self.matrix.ndim != 2 or len(self.matrix) != len(self.words):
+            raise InputError(f"{len(self.words)} words, but a matrix of shape {self.matrix.shape}")
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __repr__(self) -> str:
+        return f"WordVectors({len(self)} words, {self.dim} dimensions)"
+
+    def __contains__(self, word: str) -> bool:
+        return self.find(word) is not None
+
+    def __getitem__(self, word: str) -> Float[np.ndarray, " dim"]:
+        return self.matrix[self.row(word)]
+
+    @property
+    def dim(self) -> int:
+        return self.matrix.shape[1]
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        return {word: row for row, word in enumerate(self.words)}
+
+    @cached_property
+    def normal_index(self) -> dict[str, int]:
+        """The row for each normal form: the word spelt that way, or else its first variant."""
+        rows: dict[str, int] = {}
+        for row, word in enumerate(self.words):
+            form = normalise(word)
+            if form == word or form not in rows:
+                rows[form] = row
+        return rows
+
+    @cached_property
+    def unit(self) -> Float[np.ndarray, "words dim"]:
+        return unit_rows(self.matrix)
+
+    def find(self, word: str) -> int | None:
+        """The row of the word as written, or else of its normal form."""
+        row = self.index.get(word)
+        return self.normal_index.get(normalise(word)) if row is None else row
+
+    def row(self, word: str) -> int:
+        if (row := self.find(word)) is None:
+            raise InputError(f"{word!r} is not among the {len(self):,} words that have a vector")
+        return row
+
+    def select(self, rows: Sequence[int]) -> "WordVectors":
+        return WordVectors([self.words[row] for row in rows], self.matrix[np.asarray(rows, int)])
+
+    def normalised(self) -> "WordVectors":
+        """The words in normal form, as the tree models look them up."""
+        rows = list(self.normal_index.values())
+        return WordVectors(list(self.normal_index), self.matrix[rows])
+
+    def neighbors(self, word: str, count: int = 10) -> list[tuple[str, float]]:
+        """The nearest other words, with their cosines."""
+        row = self.row(word)
+        return self._best(self.unit @ self.unit[row], [row], count)
+
+    def analogy(
+        self, a: str, b: str, c: str, count: int = 10, method: Analogy = "3cosadd"
+    ) -> list[tuple[str, float]]:
+        """The best answers to "a is to b as c is to what?", with their scores."""
+        rows = [self.row(word) for word in (a, b, c)]
+        cosines = self.unit[rows] @ self.unit.T
+        return self._best(analogy_scores(cosines, np.array([[0, 1, 2]]), method)[0], rows, count)
+
+    def _best(self, scores: np.ndarray, asked: list[int], count: int) -> list[tuple[str, float]]:
+        order = np.argsort(-scores, kind="stable")[: count + len(asked)]
+        return [(self.words[row], float(scores[row])) for row in order if row not in asked][:count]
+
+
+def analogy_scores(
+    cosines: Float[np.ndarray, "asked words"],
+    questions: Int[np.ndarray, "questions 3"],
+    method: Analogy,
+) -> Float[np.ndarray, "questions words"]:
+    """3CosAdd or 3CosMul (Levy and Goldberg 2014). A question names three rows of `cosines`."""
+    a, b, c = questions.T
+    if method == "3cosadd":
+        return cosines[b] - cosines[a] + cosines[c]
+    if method != "3cosmul":
+        raise InputError(f"unknown analogy method {method!r}; choose 3cosadd or 3cosmul")
+    positive = (cosines + 1) / 2
+    return positive[b] * positive[c] / (positive[a] + 1e-6)
+
+
+def unit_rows(matrix: Float[np.ndarray, "rows dim"]) -> Float[np.ndarray, "rows dim"]:
+    """Each row at length 1. A row of zeros stays as it is."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
+    return matrix / np.where(lengths > 0, lengths, 1)[:, None]

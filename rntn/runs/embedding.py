@@ -1,0 +1,166 @@
+"""The vectors that an `embedding` config stands for, made once and kept in the cache."""
+
+import logging
+from collections.abc import Callable, Collection, Sequence
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from rntn.data.imdb import imdb_reviews
+from rntn.embeddings.files import read_vectors
+from rntn.embeddings.retrofit import lexicon_file, read_lexicon, retrofit
+from rntn.embeddings.settings import EmbeddingSettings
+from rntn.embeddings.training import STATE, train_vectors
+from rntn.embeddings.vectors import WordVectors
+from rntn.errors import InputError
+from rntn.storage import cache_dir, digest, file_hash, locked, read_arrays, write_arrays
+from rntn.text.corpus import Corpus, corpus_files, read_corpus
+from rntn.text.normal import normalise
+
+log = logging.getLogger(__name__)
+
+Sentences = Sequence[Sequence[str]]
+Thing = TypeVar("Thing")
+
+_LARGE_FILE = 2**24
+
+
+def pretrained_vectors(
+    settings: EmbeddingSettings, sentences: Sentences, wanted: Collection[str]
+) -> WordVectors | None:
+    """Vectors in normal form for the `wanted` words and the first `keep`. None for `random`.
+
+    `sentences` are the corpus where the settings name no other.
+    """
+    if settings.name == "random":
+        return None
+    wanted = set(wanted)
+    source = source_identity(settings)
+    if "corpus" in source and settings.corpus is None:
+        source["corpus"] = digest([list(sentence) for sentence in sentences])
+
+    def train(folder: Path | None) -> WordVectors:
+        return train_vectors(corpus_of(settings, sentences), settings, folder)
+
+    def choose(folder: Path | None) -> WordVectors:
+        lexicon = read_lexicon(settings.retrofit) if settings.retrofit else None
+        if settings.name == "file":
+            # The lexicon's words come too, so that a word's vector is the same whatever is wanted.
+            linked = {w for word, others in (lexicon or {}).items() for w in (word, *others)}
+            needed = wanted | set(map(normalise, linked))
+            path = Path(str(settings.path)).expanduser()
+            vectors = read_vectors(path, settings.keep, lambda word: normalise(word) in needed)
+        else:
+            vectors = _cached("vectors", source, train, _load_vectors, _save_vectors)
+        if lexicon is not None:
+            vectors = retrofit(vectors, lexicon)
+        rows = range(len(vectors))
+        kept = [row for row in rows if row < settings.keep or normalise(vectors.words[row]) in wanted]
+        return vectors.select(kept).normalised()
+
+    key = [embedding_identity(settings) | source | {"freeze": None}, sorted(wanted)]
+    vectors = _cached("vectors", key, choose, _load_vectors, _save_vectors)
+    covered = len(wanted.intersection(vectors.words))
+    if wanted and not covered:
+        raise InputError(f"embedding={settings.name} has a vector for none of the trees' words")
+    share = covered / max(len(wanted), 1)
+    log.info(f"{settings.name} vectors cover {covered:,} of {len(wanted):,} words ({share:.1%})")
+    return vectors
+
+
+def embedding_identity(settings: EmbeddingSettings) -> dict[str, Any]:
+    """What a tree model's vectors depend on, with files named by their content."""
+    if settings.name == "random":
+        return {"name": "random"}
+    use = {"keep": settings.keep, "freeze": settings.freeze}
+    return source_identity(settings) | retrofit_identity(settings) | use
+
+
+def source_identity(settings: EmbeddingSettings) -> dict[str, Any]:
+    """What the vectors depend on before they are retrofitted."""
+    identity = {key: getattr(settings, key) for key in settings.in_use()}
+    for key in ("path", "init"):
+        if identity.get(key) is not None:
+            identity[key] = _content(Path(identity[key]).expanduser())
+    if identity.get("corpus") is not None:
+        identity["corpus"] = _corpus_content(_corpus_path(identity["corpus"]))
+    return identity
+
+
+def retrofit_identity(settings: EmbeddingSettings) -> dict[str, Any]:
+    path = lexicon_file(settings.retrofit) if settings.retrofit else None
+    return {"retrofit": _content(path) if path else settings.retrofit}
+
+
+def corpus_of(settings: EmbeddingSettings, sentences: Sentences) -> Corpus:
+    """The corpus that the settings name, tokenised only once, or else the sentences."""
+    if settings.corpus is None:
+        return Corpus.from_sentences(sentences)
+    path = _corpus_path(settings.corpus)
+    key = [_corpus_content(path), settings.tokenizer]
+    return _cached(
+        "corpora", key, lambda _: read_corpus(path, settings.tokenizer), Corpus.load, Corpus.save
+    )
+
+
+def _corpus_path(corpus: str) -> Path:
+    return imdb_reviews() if corpus == "imdb" else Path(corpus).expanduser()
+
+
+def _corpus_content(path: Path) -> str:
+    return digest([_content(file) for file in corpus_files(path)])
+
+
+def _content(path: Path) -> str:
+    """A file's hash. A large file is read once in a process, for as long as it is not touched."""
+    if path.exists() and not (path.is_file() or path.is_dir()):
+        raise InputError(f"{path}: a pipe or device cannot be read twice; save it as a file")
+    if not path.is_file() or (status := path.stat()).st_size < _LARGE_FILE:
+        return file_hash(path)
+    return _remembered_hash(path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@cache
+def _remembered_hash(path: Path, *status: int) -> str:
+    return file_hash(path)
+
+
+def _cached(
+    kind: str,
+    key: Any,
+    make: Callable[[Path | None], Thing],
+    load: Callable[[Path], Thing],
+    save: Callable[[Thing, Path], None],
+) -> Thing:
+    """Load a thing, or make it while other processes wait. A cache that fails costs only time."""
+    folder = cache_dir() / kind / digest(key)
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(locked(folder))
+        except OSError as error:
+            log.warning("cannot write to the cache (%s); RNTN_CACHE can name another folder", error)
+            writable = False
+        else:
+            writable = True
+        try:
+            return load(folder)
+        except InputError:
+            pass  # Not there yet, or damaged.
+        thing = make(folder if writable else None)
+        try:
+            if writable:
+                save(thing, folder)
+        except OSError as error:
+            log.warning("could not keep %s in the cache (%s)", kind, error)
+        return thing
+
+
+def _load_vectors(folder: Path) -> WordVectors:
+    arrays, words = read_arrays(folder / "vectors.safetensors")
+    return WordVectors(words, arrays["matrix"])
+
+
+def _save_vectors(vectors: WordVectors, folder: Path) -> None:
+    write_arrays(folder / "vectors.safetensors", {"matrix": vectors.matrix}, list(vectors.words))
+    (folder / STATE).unlink(missing_ok=True)
