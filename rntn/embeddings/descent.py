@@ -126,7 +126,7 @@ def run_epoch(
             copies = list(pool.map(lambda _: jax.tree.map(jnp.copy, tables), range(workers)))
             for shares in _rounds(len(jobs), workers, plan.blocks_a_round):
                 copies = list(pool.map(work, copies, shares))
-                merged = list(pool.map(_merged(), zip(tables, *copies, strict=True)))
+                merged = list(pool.map(lambda v: _merged()(v, float(__import__("os").environ.get("KAP",1))*(1-jobs[shares[0][0]][1])), zip(tables, *copies, strict=True)))
                 tables, *copies = zip(*merged, strict=True)
     loss, count = totals.sum(0)
     return tables, loss / max(count, 1)
@@ -146,10 +146,14 @@ def _merged():
     return compiled(merge)
 
 
-def merge(versions: Sequence[Table]) -> tuple[Table, ...]:
+def merge(versions: Sequence[Table], kappa) -> tuple[Table, ...]:
     """Combine the changes that the later versions made to the first; give each the result."""
     base, *copies = versions
     changes = [copy.rows - base.rows for copy in copies]
+    squares = base.squares + sum(copy.squares - base.squares for copy in copies)
+    lam = [kappa * (copy.squares - base.squares) * jax.lax.rsqrt(squares) + 1e-6 for copy in copies]
+    f = jnp.expm1(-sum(lam)) / sum(jnp.expm1(-l) for l in lam)
+    return (Table(base.rows + f[:, None] * sum(changes), squares),) * len(versions)
     while len(changes) > 1:
         changes = [*changes[2:], _adasum(*changes[:2])]
     squares = base.squares + sum(copy.squares - base.squares for copy in copies)

@@ -84,9 +84,9 @@ def plan(corpus: Corpus, settings: EmbeddingSettings, start: np.ndarray) -> Plan
         shares = np.array_split(rng.permutation(len(text)), parts)
         return [partial(block, text, *each) for each in zip(shares, rng.spawn(parts), strict=True)]
 
-    tables = (table(start, K('A0',0.1)), table(np.zeros_like(start), K('A1',0.1)))
+    tables = (table(start, K('A0',100.)), table(np.zeros_like(start), K('A0',100.)))
     words_a_block = STEPS_A_BLOCK * chunks * method.targets
-    return Plan(tables, blocks, -(-K('RND',12) * size // words_a_block), lambda t: np.asarray(t[0].rows))
+    return Plan(tables, blocks, -(-K('RND',5) * size // words_a_block), lambda t: np.asarray(t[0].rows))
 
 
 def keep_probabilities(counts: np.ndarray, threshold: float) -> np.ndarray:

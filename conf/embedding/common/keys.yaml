@@ -13,7 +13,7 @@ init: null            # sgns, cbow, glove: a vector file to start from
 dim: 100
 window: 5
 epochs: 5
-lr: 0.2               # AdaGrad's rate
+lr: 0.6               # AdaGrad's rate
 seed: 0
 workers: 2            # CPU cores that train at once; the result depends on it, not on the machine
 
