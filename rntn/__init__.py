@@ -7,6 +7,16 @@ import importlib
 from typing import Any
 
 _EXPORTS = {
+    "Composer": "rntn.models.composer",
+    "Ensemble": "rntn.evaluation.ensemble",
+    "Model": "rntn.training.model",
+    "Run": "rntn.runs.folder",
+    "evaluate": "rntn.runs.evaluate",
+    "load_dataset": "rntn.runs.dataset",
+    "report": "rntn.runs.report.report",
+    "reproduce": "rntn.runs.studies.reproduce",
+    "sweep": "rntn.runs.train",
+    "train": "rntn.runs.train",
     "InputError": "rntn.errors",
     "Trees": "rntn.trees.trees",
     "accuracies": "rntn.evaluation.accuracy",

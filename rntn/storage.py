@@ -7,6 +7,7 @@ import json
 import logging
 import lzma
 import os
+import uuid
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -46,7 +47,7 @@ def reading(path: Path, mode: str = "rt", **options: Any) -> Iterator[IO[Any]]:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch file that takes `path`'s place only if the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    scratch = path.with_name(f".partial-{uuid.uuid4().hex[:8]}-{path.name}")
     try:
         yield scratch
         scratch.replace(path)
@@ -75,8 +76,10 @@ def write_arrays(path: Path, arrays: Mapping[str, Any], header: Any = None) -> N
     """Write named arrays and a JSON header as one safetensors file."""
     # safetensors scrambles arrays that are not in C order.
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    metadata = {"json": json.dumps(header)}
+    metadata["crc32"] = _checksum(contiguous, metadata["json"])
     with replacing(path) as scratch:
-        scratch.write_bytes(safetensors.numpy.save(contiguous, {"json": json.dumps(header)}))
+        scratch.write_bytes(safetensors.numpy.save(contiguous, metadata))
 
 
 def read_arrays(path: Path) -> tuple[dict[str, np.ndarray], Any]:
@@ -84,9 +87,19 @@ def read_arrays(path: Path) -> tuple[dict[str, np.ndarray], Any]:
     try:
         with safetensors.safe_open(path, "numpy") as file:
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-            return arrays, json.loads((file.metadata() or {}).get("json", "null"))
-    except (safetensors.SafetensorError, FileNotFoundError, json.JSONDecodeError) as error:
+            metadata = {"json": "null"} | (file.metadata() or {})
+    except (safetensors.SafetensorError, FileNotFoundError) as error:
         raise InputError(f"{path}: missing or damaged ({error})") from error
+    if "crc32" in metadata and metadata["crc32"] != _checksum(arrays, metadata["json"]):
+        raise InputError(f"{path}: damaged (its checksum differs)")
+    return arrays, json.loads(metadata["json"])
+
+
+def _checksum(arrays: Mapping[str, np.ndarray], header: str) -> str:
+    crc = zlib.crc32(header.encode())
+    for name in sorted(arrays):
+        crc = zlib.crc32(arrays[name].reshape(-1).view(np.uint8).data, crc)
+    return f"{crc:08x}"
 
 
 @contextmanager
@@ -108,6 +121,11 @@ def locked(folder: Path) -> Iterator[None]:
 def cache_dir() -> Path:
     """Where downloads and derived files are kept: `RNTN_CACHE`, else the user's cache."""
     return Path(os.environ.get("RNTN_CACHE") or platformdirs.user_cache_dir("rntn"))
+
+
+def cores() -> int:
+    """How many cores this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def file_hash(path: Path) -> str:

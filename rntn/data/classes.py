@@ -31,6 +31,13 @@ def polarity(name: str) -> int | None:
     return _POLARITIES.get(str(_key(name)))
 
 
+def is_scale(names: Sequence[str]) -> bool:
+    """Whether classes run from negative to positive, as stars do and topics do not."""
+    values = [_POLARITIES.get(str(key), key) for key in map(_key, names)]
+    numbers = [value for value in values if not isinstance(value, str)]
+    return numbers == sorted(numbers) and len(numbers) == len(names)
+
+
 def number_classes(
     tables: Mapping[Path, Sequence[Row]], given: Sequence[str] | None = None
 ) -> tuple[list[str], dict[str, int]]:

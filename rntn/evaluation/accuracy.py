@@ -10,16 +10,18 @@ FIGURES = ("fine_all", "fine_root", "binary_all", "binary_root")
 Outcome = tuple[Bool[np.ndarray, " nodes"], Bool[np.ndarray, " nodes"]]
 
 
-def outcomes(trees: Trees, probabilities: Float[np.ndarray, "nodes classes"]) -> dict[str, Outcome]:
+def outcomes(
+    trees: Trees, probabilities: Float[np.ndarray, "nodes classes"], scale: bool = True
+) -> dict[str, Outcome]:
     """For each figure that applies to this many classes: which nodes count, and which are right.
 
-    Two classes give the binary figures alone. Five are taken as a scale and give all four: binary
+    Two classes give the binary figures alone. Five that are a `scale` give all four: binary
     figures count the nodes that are not neutral, and call one positive where p3 + p4 > p0 + p1.
     """
     gold, classes = trees.labels, probabilities.shape[1]
     labelled = gold != UNLABELLED
     tasks = {"binary" if classes == 2 else "fine": (labelled, probabilities.argmax(1) == gold)}
-    if classes == 5:
+    if classes == 5 and scale:
         p = probabilities.T
         tasks["binary"] = labelled & (gold != 2), (p[3] + p[4] > p[0] + p[1]) == (gold > 2)
     is_root = trees.depths == 0
@@ -30,14 +32,20 @@ def outcomes(trees: Trees, probabilities: Float[np.ndarray, "nodes classes"]) ->
     }
 
 
-def accuracies(trees: Trees, probabilities: Float[np.ndarray, "nodes classes"]) -> dict[str, float]:
+def accuracies(
+    trees: Trees, probabilities: Float[np.ndarray, "nodes classes"], scale: bool = True
+) -> dict[str, float]:
     """Each figure as a percentage, with its denominator under `<figure>_count`."""
     figures: dict[str, float] = {}
-    for figure, (counted, right) in outcomes(trees, probabilities).items():
+    for figure, (counted, right) in outcomes(trees, probabilities, scale).items():
         if count := int(counted.sum()):
             figures[figure] = 100 * int((right & counted).sum()) / count
             figures[f"{figure}_count"] = count
     return figures
+
+
+def summary(figures: dict[str, float]) -> str:
+    return "  ".join(f"{name} {figures[name]:.2f}" for name in FIGURES if name in figures)
 
 
 def confusion_matrix(

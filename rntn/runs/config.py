@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast, get_args, get_type_hints
 
 import hydra
@@ -23,10 +24,44 @@ Schema = TypeVar("Schema")
 _NOT_IN_HYDRA_GRAMMAR = re.compile(r"[^\x00-\x7f]|[&#!;~]")
 
 
+@dataclasses.dataclass(frozen=True)
+class App:
+    """A main config, such as `train`, and where Hydra looks for it and its groups."""
+
+    name: str
+    config_dir: Path | str | None = None
+    """A user's folder of more options."""
+    config_path: Path | str | None = None
+    """The main config's folder, if it is not ours."""
+
+    def compose(self, overrides: Sequence[str]) -> Config:
+        with self.context(), explained(self, overrides):
+            return resolved(hydra.compose(self.name, list(map(quoted, overrides))))
+
+    @contextmanager
+    def context(self) -> Iterator[None]:
+        """Point Hydra at these configs, and then give back those of the caller's own app."""
+        folders = [self.config_path, shipped("conf"), self.config_dir]
+        first, *others = (Path(folder).expanduser().resolve() for folder in folders if folder)
+        outer = GlobalHydra.instance().hydra
+        GlobalHydra.instance().clear()
+        try:
+            with hydra.initialize_config_dir(str(first), version_base="1.3"):
+                for folder in (first, *others):
+                    if not folder.is_dir():
+                        raise InputError(f"{folder}: no such folder of configs")
+                loader = GlobalHydra.instance().config_loader()
+                for folder in others:
+                    loader.get_search_path().append("rntn", f"file://{folder}")
+                loader.repository.initialize_sources(loader.get_search_path())  # type: ignore[attr-defined]
+                yield
+        finally:
+            GlobalHydra.instance().hydra = outer
+
+
 def compose(app: str, overrides: Sequence[str] = ()) -> Config:
     """The config of `conf/<app>.yaml` under Hydra overrides such as `model.dim=30`."""
-    with hydra_context(), explained(app, overrides):
-        return resolved(hydra.compose(app, [quoted(override) for override in overrides]))
+    return App(app).compose(overrides)
 
 
 def resolved(config: DictConfig) -> Config:
@@ -46,19 +81,7 @@ def quoted(override: str) -> str:
 
 
 @contextmanager
-def hydra_context() -> Iterator[None]:
-    """Point Hydra at our configs, and then give back whichever ones the caller's own app had."""
-    outer = GlobalHydra.instance().hydra
-    GlobalHydra.instance().clear()
-    try:
-        with hydra.initialize_config_dir(str(shipped("conf")), version_base="1.3"):
-            yield
-    finally:
-        GlobalHydra.instance().hydra = outer
-
-
-@contextmanager
-def explained(app: str, overrides: Sequence[str]) -> Iterator[None]:
+def explained(app: App, overrides: Sequence[str]) -> Iterator[None]:
     """Turn Hydra's errors into messages that list the valid choices."""
     try:
         yield
@@ -69,14 +92,16 @@ def explained(app: str, overrides: Sequence[str]) -> Iterator[None]:
         ) from error
     except (HydraException, OmegaConfBaseException) as error:
         message = str(error).partition("Config search path")[0].strip()
+        if "Ambiguous value" in message:
+            message = message.splitlines()[0] + ": add -m to sweep, or quote a value with a comma"
         if unknown := re.match(r"Could not override '([^']+)'", message):
             message = _unknown_key(app, overrides, unknown[1])
         raise InputError(message or str(error.__cause__)) from error
 
 
-def _unknown_key(app: str, overrides: Sequence[str], key: str) -> str:
+def _unknown_key(app: App, overrides: Sequence[str], key: str) -> str:
     groups = [each for each in overrides if (shipped("conf") / each.partition("=")[0]).is_dir()]
-    node = compose(app, [each.partition(",")[0] for each in groups if not each.startswith(key)])
+    node = app.compose([each.partition(",")[0] for each in groups if not each.startswith(key)])
     parts, depth = key.split("."), 0
     while depth < len(parts) - 1 and isinstance(node.get(parts[depth]), dict):
         node, depth = node[parts[depth]], depth + 1

@@ -1,0 +1,15 @@
+# Every data set accepts all of these, so that one sweep can mix data sets.
+seed: null            # pins the order of the data; null follows the run's seed
+lowercase: true
+shape: gold           # gold | balanced | left | right: the trees' own shape, or one without syntax
+supervision: phrases  # phrases | roots: which of the training labels are used
+
+# data=files: PTB trees, or tables of labelled text (CSV, TSV, JSON Lines)
+train: null
+dev: null             # null holds out split.dev_share of the training file
+test: null
+classes: null         # trees: how many; null reads it from the training labels
+class_names: null
+text_column: text
+label_column: label
+parser: null          # tables: a parser's run folder; null is the bundled one

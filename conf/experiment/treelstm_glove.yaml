@@ -1,0 +1,5 @@
+# @package _global_
+defaults:
+  - override /model: treelstm
+  - override /embedding: file
+experiment: treelstm_glove

@@ -1,0 +1,6 @@
+# @package _global_
+model:
+  name: rnn
+  _target_: rntn.models.rnn.RNN
+  dim: 25
+  reconstruction: 0.0

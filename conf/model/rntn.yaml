@@ -1,0 +1,6 @@
+# @package _global_
+model:
+  name: rntn
+  _target_: rntn.models.rntn.RNTN
+  dim: 25
+  reconstruction: 0.0

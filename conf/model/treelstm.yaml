@@ -1,0 +1,6 @@
+# @package _global_
+model:
+  name: treelstm
+  _target_: rntn.models.treelstm.TreeLSTM
+  dim: 25
+  reconstruction: 0.0

@@ -1,0 +1,6 @@
+# @package _global_
+model:
+  name: vecavg
+  _target_: rntn.models.vecavg.VecAvg
+  dim: 25
+  reconstruction: 0.0

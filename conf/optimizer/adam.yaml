@@ -1,0 +1,3 @@
+name: adam
+lr: 1.0e-3
+word_lr: 0.01

@@ -1,0 +1,48 @@
+# rntn train. Later entries win: these values, a model's tuned ones, an optimiser's, an experiment's.
+defaults:
+  - _self_
+  - data: sst5
+  - split: standard
+  - embedding: random
+  - model: rntn
+  - optimizer: adagrad
+  - experiment: null
+  - search: null
+  - override hydra/launcher: fused
+
+experiment: null
+seed: 0               # initial weights, dropout and, unless data.seed is set, the order of the data
+out: null             # the run's folder, or with -m the sweep's; by default under outputs/
+overwrite: false
+
+train:
+  epochs: 20
+  batch_size: 27
+  select: mean        # the dev figure that picks the epoch: fine_root, ..., or the mean of them
+  init: null          # a run to start from, or bundled
+  word_scale: 0.01    # the standard deviation of the initial word tables
+  length_power: 0.0   # weighs a phrase's loss by its length to this power
+
+optimizer:
+  lr: 0.01            # composer, classifier and projection
+  word_lr: 0.07       # word tables
+  reset: false        # forget the optimiser's state at each epoch, as CoreNLP does
+
+# The loss is summed over nodes and averaged over trees; each l2 adds l2 / 2 * |w|^2 to it.
+regularise:
+  word_dropout: 0.15        # a word's learned rows are replaced by the unknown word's
+  pretrained_dropout: 0.0   # units of pretrained vectors, before their projection
+  leaf_dropout: 0.3         # units of word vectors
+  cell_dropout: 0.0         # wherever a composer calls self.dropout
+  output_dropout: 0.0       # units that the classifier sees
+  l2: 1.0e-3                # the composer's matrices, and the projection
+  l2_tensor: 0.3            # the composer's arrays of three or more axes
+  l2_classifier: 1.0e-4
+  l2_words: 1.0e-4          # the rows of the batch's words
+  average: 0.999            # decay of the moving average of all weights but word tables; 0 is none
+
+# With -m: this many seeded draws from `space`, and from intervals on the command line.
+search:
+  samples: 0
+  seed: 0
+  space: {}

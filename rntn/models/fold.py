@@ -1,0 +1,149 @@
+"""The one fold that runs every composer over a batch of trees.
+
+A loop slides a window of fixed width along the batch's inner nodes. Each step gathers children,
+composes them and writes the parents. Nodes whose children were not ready get a meaningless state,
+and the next window starts at the first of them. So one compiled shape serves trees of any depth.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, ArrayLike, Int, PyTree, UInt32
+
+from rntn.models.residuals import Residuals
+from rntn.trees.batches import Batch
+
+States = PyTree[Array]
+"""Arrays with a leading axis of rows."""
+Compose = Callable[[Any, States, States, UInt32[Array, " rows"]], States]
+"""`compose(shared, left, right, seeds)`. It treats each row alone, as a `vmap`ped function does."""
+
+
+def fold(
+    compose: Compose,
+    window: int,
+    shared: Any,
+    leaves: States,
+    seeds: UInt32[Array, " inner"],
+    batch: Batch,
+    plain: bool = False,
+) -> States:
+    """The state of every row of `batch`.
+
+    `plain` leaves derivatives to JAX. That is far slower, but allows forward mode.
+    """
+    if plain:
+        return _states(compose, window, shared, leaves, seeds, batch, steps=len(seeds))
+    return _fold(compose, window, shared, leaves, seeds, batch)
+
+
+def children_of(states: States, children: Int[ArrayLike, "n 2"]) -> tuple[States, States]:
+    return take(states, children[:, 0]), take(states, children[:, 1])
+
+
+def take(states: States, rows: Int[ArrayLike, " n"]) -> States:
+    in_bounds = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
+    return jax.tree.map(lambda array: array.at[rows].get(**in_bounds), states)
+
+
+def _states(
+    compose: Compose,
+    window: int,
+    shared: Any,
+    leaves: States,
+    seeds: Array,
+    batch: Batch,
+    steps: Any,
+) -> States:
+    def step(index: Array, states: States) -> States:
+        start = _start(batch, index, window)
+        parents = compose(shared, *_inputs(states, seeds, batch, start, window))
+        return _write(states, parents, len(seeds) + start)
+
+    return lax.fori_loop(0, steps, step, _buffer(leaves))
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(0, 1))
+def _fold(
+    compose: Compose, window: int, shared: Any, leaves: States, seeds: Array, batch: Batch
+) -> States:
+    return _states(compose, window, shared, leaves, seeds, batch, batch.steps)
+
+
+def _forward(
+    compose: Compose, window: int, shared: Any, leaves: States, seeds: Array, batch: Batch
+) -> tuple[States, Any]:
+    """Fold, and keep what each node's derivative needs."""
+    size = len(seeds)
+    residuals = Residuals.of(compose, shared, leaves, leaves, seeds)
+
+    def step(index: Array, carry: tuple[States, Any]) -> tuple[States, Any]:
+        states, kept = carry
+        start = _start(batch, index, window)
+        parents, rows = residuals.forward(shared, *_inputs(states, seeds, batch, start, window))
+        return _write(states, parents, size + start), _write(kept, rows, start)
+
+    states, kept = lax.fori_loop(0, batch.steps, step, (_buffer(leaves), residuals.empty()))
+    return states, (residuals, shared, seeds, batch, states, kept)
+
+
+def _backward(compose: Compose, window: int, saved: Any, direct: States) -> tuple[Any, ...]:
+    """Walk the windows in reverse. A node has one parent, so it gathers and nothing scatters."""
+    residuals, shared, seeds, batch, states, kept = saved
+    size = len(seeds)
+
+    def cotangents(passed_down: States, start: Any, count: int) -> States:
+        own, parents = _read((direct, batch.parents), start, count)
+        return jax.tree.map(jnp.add, own, take(passed_down, parents))
+
+    def pull(passed_down: States, start: Any, count: int) -> tuple[Any, States, States]:
+        inputs = _inputs(states, seeds, batch, start, count)
+        pullback = residuals.pullback(_read(kept, start, count), shared, *inputs)
+        return pullback(cotangents(passed_down, size + start, count))
+
+    def step(index: Array, passed_down: States) -> States:
+        start = _start(batch, batch.steps - 1 - index, window)
+        _, left, right = pull(passed_down, start, window)
+        return _write(passed_down, jax.tree.map(_interleave, left, right), 2 * start)
+
+    passed_down = lax.fori_loop(0, batch.steps, step, jax.tree.map(jnp.zeros_like, direct))
+    # The weights' gradient comes last, as one large product over all nodes.
+    return pull(passed_down, 0, size)[0], cotangents(passed_down, 0, size), None, None
+
+
+_fold.defvjp(_forward, _backward)
+
+
+def _buffer(leaves: States) -> States:
+    # Ones, since a derivative may divide by what a padding row holds.
+    return jax.tree.map(lambda rows: jnp.concatenate([rows, jnp.ones_like(rows)]), leaves)
+
+
+def _interleave(left: Array, right: Array) -> Array:
+    return jnp.stack([left, right], 1).reshape(-1, *left.shape[1:])
+
+
+def _start(batch: Batch, step: Array, window: int) -> Array:
+    """A window that would overhang moves back, and computes some nodes again to no effect."""
+    return jnp.minimum(take(batch.starts, step), len(batch.starts) - window)
+
+
+def _inputs(
+    states: States, seeds: Array, batch: Batch, start: Any, count: int
+) -> tuple[States, States, Array]:
+    children, seeds = _read((batch.children, seeds), start, count)
+    return *children_of(states, children), seeds
+
+
+def _read(arrays: Any, start: Any, count: int) -> Any:
+    read = partial(lax.dynamic_slice_in_dim, allow_negative_indices=False)
+    return jax.tree.map(lambda array: read(array, start, count), arrays)
+
+
+def _write(arrays: Any, rows: Any, start: Any) -> Any:
+    write = partial(lax.dynamic_update_slice_in_dim, axis=0, allow_negative_indices=False)
+    return jax.tree.map(lambda array, new: write(array, new, start), arrays, rows)

@@ -1,0 +1,33 @@
+"""The matrix-vector recursive neural network (Socher et al. 2013, section 4.2)."""
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from rntn.models.composer import Composer, Vector, Word, near_sum
+
+State = tuple[Vector, Float[Array, "dim dim"]]
+
+
+class MVRNN(Composer):
+    """p = tanh(W [C b; B c] + bias), and P = W_M [B; C]
+
+    Matrices are held transposed, as Flax holds its weights, so they multiply from the right.
+    """
+
+    def word_shapes(self) -> dict[str, tuple[int, ...]]:
+        return {"vector": (self.dim,), "matrix": (self.dim, self.dim)}
+
+    def leaf(self, word: Word) -> State:
+        # What is learned is the difference from the identity, so L2 pulls toward "no effect".
+        return jnp.tanh(word["vector"]), jnp.eye(self.dim) + word["matrix"] / self.dim
+
+    @nn.compact
+    def compose(self, left: State, right: State) -> State:
+        (b, B), (c, C) = left, right
+        W = nn.Dense(self.dim, kernel_init=near_sum, name="W")
+        W_M = self.param("W_M", lambda _: jnp.tile(jnp.eye(self.dim), (2, 1)) / 2)
+        return jnp.tanh(W(jnp.concatenate([b @ C, c @ B]))), jnp.hstack([B, C]) @ W_M
+
+    def readout(self, state: State) -> Vector:
+        return state[0]

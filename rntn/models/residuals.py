@@ -1,0 +1,67 @@
+"""Which values the fold keeps from its forward pass, found from the composer's own derivative.
+
+`jax.vjp` gives a pullback that is a pytree of residuals. Those that depend on both the weights and
+the node are costly, and are kept in rows. The others are computed again from weights and children.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array
+
+Rows = dict[int, Array]
+"""Kept residuals by their place in the pullback, each with a leading axis of nodes."""
+
+
+@jax.tree_util.register_static
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    compose: Callable[..., Any]
+    kept: dict[int, tuple[int, Any]]
+    """For each kept residual: its axis of nodes, and its shape and type for a whole batch."""
+
+    @classmethod
+    def of(cls, compose: Callable[..., Any], shared: Any, *nodes: Any) -> "Residuals":
+        """`nodes` have the shapes of a whole batch's left children, right children and seeds."""
+        trace = jax.make_jaxpr(lambda *inputs: _vjp(compose, *inputs)[1])
+        whole = trace(shared, *nodes)
+        fewer = trace(shared, *jax.tree.map(lambda rows: rows[1:], nodes))
+        weighted = set(map(id, whole.jaxpr.invars[: len(jax.tree.leaves(shared))]))
+        for equation in whole.eqns:
+            if not weighted.isdisjoint(map(id, equation.invars)):
+                weighted.update(map(id, equation.outvars))
+        kept = {
+            place: (axis, residual.aval)
+            for place, residual in enumerate(whole.jaxpr.outvars)
+            for axis, size in enumerate(whole.out_avals[place].shape)
+            if size != fewer.out_avals[place].shape[axis] and id(residual) in weighted
+        }
+        return cls(compose, kept)
+
+    def empty(self) -> Rows:
+        # Ones, since a derivative may divide by what a padding row holds.
+        return {
+            place: jnp.moveaxis(jnp.ones(like.shape, like.dtype), axis, 0)
+            for place, (axis, like) in self.kept.items()
+        }
+
+    def forward(self, *inputs: Any) -> tuple[Any, Rows]:
+        parents, pullback = _vjp(self.compose, *inputs)
+        residuals = jax.tree.leaves(pullback)
+        return parents, {
+            place: jnp.moveaxis(residuals[place], axis, 0) for place, (axis, _) in self.kept.items()
+        }
+
+    def pullback(self, rows: Rows, *inputs: Any) -> Callable[[Any], tuple[Any, Any, Any]]:
+        """With `rows` in their places, the compiler drops the code that would compute them."""
+        residuals, structure = jax.tree.flatten(_vjp(self.compose, *inputs)[1])
+        for place, (axis, _) in self.kept.items():
+            residuals[place] = jnp.moveaxis(rows[place], 0, axis)
+        return structure.unflatten(residuals)
+
+
+def _vjp(compose: Callable[..., Any], shared: Any, left: Any, right: Any, seeds: Any) -> Any:
+    return jax.vjp(lambda *inputs: compose(*inputs, seeds), shared, left, right)

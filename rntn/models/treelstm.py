@@ -1,0 +1,33 @@
+"""The binary Tree-LSTM (Tai et al. 2015), with dropout on the candidate cell (Looks et al. 2017)."""
+
+import flax.linen as nn
+import jax.numpy as jnp
+
+from rntn.models.composer import Composer, Vector, Word
+
+State = tuple[Vector, Vector]
+
+
+class TreeLSTM(Composer):
+    """c = i ⊙ u + f_left ⊙ c_left + f_right ⊙ c_right, and h = o ⊙ tanh(c)"""
+
+    @nn.compact
+    def leaf(self, word: Word) -> State:
+        i, o, u = jnp.split(nn.Dense(3 * self.dim, name="W")(word["vector"]), 3)
+        return self._cell(i, o, u, 0.0)
+
+    @nn.compact
+    def compose(self, left: State, right: State) -> State:
+        (h_left, c_left), (h_right, c_right) = left, right
+        gates = nn.Dense(5 * self.dim, name="U")(jnp.concatenate([h_left, h_right]))
+        i, o, u, f_left, f_right = jnp.split(gates, 5)
+        return self._cell(
+            i, o, u, nn.sigmoid(f_left + 1) * c_left + nn.sigmoid(f_right + 1) * c_right
+        )
+
+    def readout(self, state: State) -> Vector:
+        return state[0]
+
+    def _cell(self, i: Vector, o: Vector, u: Vector, remembered: Vector | float) -> State:
+        c = nn.sigmoid(i) * self.dropout(jnp.tanh(u)) + remembered
+        return nn.sigmoid(o) * jnp.tanh(c), c

@@ -1,0 +1,78 @@
+"""Hydra's `-m`, for any app: the jobs of a sweep, and the launcher that runs them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hydra._internal.callbacks import Callbacks
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.plugins import Plugins
+from hydra.types import HydraContext, RunMode
+from omegaconf import DictConfig, OmegaConf
+
+from rntn.errors import InputError
+from rntn.runs.config import App, Config, explained, quoted, resolved, validated
+from rntn.runs.folder import OUTPUTS
+from rntn.runs.schema import SearchSettings
+from rntn.runs.search import expand
+
+# Runs name their own folders and keep their own logs.
+_HANDS_OFF = (
+    "hydra/job_logging=none",
+    "hydra/hydra_logging=none",
+    "hydra.output_subdir=null",
+    "hydra.sweep.subdir=.",
+)
+
+
+@dataclass(frozen=True)
+class Multirun:
+    """Use it inside `app.context()`."""
+
+    app: App
+    master: DictConfig
+    jobs: list[list[str]]
+
+    @classmethod
+    def of(cls, app: App, overrides: Sequence[str]) -> "Multirun":
+        with explained(app, overrides):
+            arguments = [*_HANDS_OFF, *map(quoted, overrides)]
+            master = _loader().load_configuration(app.name, arguments, RunMode.MULTIRUN)
+            if not master.hydra.sweeper._target_.endswith(".BasicSweeper"):
+                raise InputError(
+                    "rntn has its own grids and random search; leave hydra/sweeper out"
+                )
+            search = None
+            if "search" in master:
+                search = validated(SearchSettings, OmegaConf.to_object(master.search), "search")
+            preset = [
+                f"{key}={value}" for key, value in (master.hydra.sweeper.params or {}).items()
+            ]
+            jobs = expand([*preset, *master.hydra.overrides.task], search)
+            master.hydra.sweep.dir = str(OUTPUTS if master.out is None else master.out)
+        return cls(app, master, jobs)
+
+    def config(self, job: Sequence[str]) -> Config:
+        with explained(self.app, job):
+            return job_config(_loader().load_configuration(self.app.name, list(job), RunMode.RUN))
+
+    def launch(self, task: Callable[[DictConfig], Any], jobs: Sequence[Sequence[str]]) -> Any:
+        """Hand jobs to the launcher that the config names, and give back what it returns."""
+        context = HydraContext(config_loader=_loader(), callbacks=Callbacks(self.master))
+        with explained(self.app, []):
+            launcher = Plugins.instance().instantiate_launcher(
+                hydra_context=context, task_function=task, config=self.master
+            )
+        return launcher.launch(jobs, initial_job_idx=0)
+
+
+def job_config(config: DictConfig) -> Config:
+    """In a sweep, `out` is the folder of all the jobs."""
+    plain = resolved(config)
+    folder = OUTPUTS if plain["out"] is None else Path(str(plain["out"])).expanduser()
+    return plain | {"sweep": str(folder)}
+
+
+def _loader() -> Any:
+    return GlobalHydra.instance().config_loader()

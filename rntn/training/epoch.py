@@ -1,0 +1,125 @@
+"""An epoch of one run, or of several at once as one `vmap`ped program."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from rntn.models.network import Tables
+from rntn.training.step import Knobs, Learner, TrainState
+from rntn.trees.batches import Batch, Capacity, pack
+from rntn.trees.schedule import Members, Schedule
+
+# The host packs this many words while the device works on the ones before.
+CHUNK_WORDS = 64_000
+
+
+class Trainee(NamedTuple):
+    """What differs among the runs that share a program."""
+
+    state: TrainState
+    knobs: Knobs
+    seed: int
+    data_seed: int
+    epoch: int
+    """The epoch to train next. All randomness derives from it and the seeds, so runs can resume."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trainer:
+    learner: Learner
+    schedule: Schedule
+    frozen: Tables
+
+    def epoch(
+        self,
+        trainees: Sequence[Trainee],
+        devices: Sequence[Any] = (),
+        advance: Callable[[float], None] = lambda share: None,
+    ) -> list[tuple[TrainState, float]]:
+        """Each run's new state and mean loss. The old states are used up.
+
+        Given `devices`, the runs are fused and spread over them, and must divide evenly.
+        `advance` is told each share of the epoch as it is queued.
+        """
+        orders = [self._order(trainee) for trainee in trainees]
+        runs = [(each.state, each.knobs, _dropout_seed(each)) for each in trainees]
+        if devices:
+            sharding = NamedSharding(Mesh(np.array(devices), "runs"), PartitionSpec("runs"))
+            state, knobs, seed = jax.device_put(jax.tree.map(_stack, *runs), sharding)
+            frozen = jax.device_put(self.frozen, NamedSharding(sharding.mesh, PartitionSpec()))
+        else:
+            [(state, knobs, seed)], frozen = runs, self.frozen
+
+        losses: list[jax.Array] = []
+        for steps, capacity in self._chunks(orders):
+            batches, *others = (self._pack(order, steps, capacity) for order in orders)
+            if devices:
+                stacked = jax.tree.map(_stack, batches, *others)
+                # One count for all runs: a batched loop bound would select over whole buffers.
+                batches = jax.device_put(stacked, sharding)._replace(steps=stacked.steps.max(0))
+            jax.block_until_ready(losses[-2:-1])  # Keeps the queue, and so memory, bounded.
+            state, loss = (_fused_steps if devices else _steps)(
+                self.learner, state, frozen, batches, len(steps), capacity.window, knobs, seed
+            )
+            losses.append(loss)
+            advance(len(steps) / len(orders[0]))
+
+        means = np.sum(jax.device_get(losses), 0, dtype=float) / len(orders[0])
+        if not devices:
+            return [(state, float(means))]
+        state = jax.device_get(state)
+        return [
+            (jax.tree.map(lambda array, run=run: array[run], state), mean)
+            for run, mean in enumerate(means.tolist())
+        ]
+
+    def lowered(self, trainee: Trainee) -> Any:
+        """The traced program of one run, to compile, measure or export."""
+        order = self._order(trainee)
+        steps, capacity = next(self._chunks([order]))
+        batches, seed = self._pack(order, steps, capacity), _dropout_seed(trainee)
+        arguments = trainee.state, self.frozen, batches, len(steps), capacity.window, trainee.knobs
+        return _steps.lower(self.learner, *arguments, seed)
+
+    def _order(self, trainee: Trainee) -> Members:
+        return self.schedule.epoch(np.random.default_rng([trainee.data_seed, 1, trainee.epoch]))
+
+    def _chunks(self, orders: Sequence[Members]) -> Iterator[tuple[list[int], Capacity]]:
+        """Runs of consecutive steps that have one shape."""
+        shapes = [max(each) for each in zip(*map(self.schedule.capacity, orders), strict=True)]
+        for capacity, group in groupby(range(len(shapes)), shapes.__getitem__):
+            steps, size = list(group), _chunk_size(orders[0], capacity)
+            for first in range(0, len(steps), size):
+                yield steps[first : first + size], capacity
+
+    def _pack(self, order: Members, steps: list[int], capacity: Capacity) -> Batch:
+        batches = pack(self.schedule.trees, self.schedule.word_ids, order[steps], capacity)
+        size = _chunk_size(order, capacity)
+        return Batch(*(np.resize(array, (size, *array.shape[1:])) for array in batches))
+
+
+_steps = jax.jit(Learner.steps, static_argnums=(0, 5), donate_argnums=1)
+
+
+@partial(jax.jit, static_argnums=(0, 5), donate_argnums=1)
+def _fused_steps(learner: Learner, *arguments: Any) -> tuple[TrainState, jax.Array]:
+    batch_axes = Batch(*[0] * len(Batch._fields))._replace(steps=None)  # type: ignore[arg-type]
+    return jax.vmap(learner.steps, (0, None, batch_axes, None, None, 0, 0))(*arguments)
+
+
+def _chunk_size(order: Members, capacity: Capacity) -> int:
+    return min(len(order), -(-CHUNK_WORDS // capacity.leaves))
+
+
+def _dropout_seed(trainee: Trainee) -> np.uint32:
+    return np.random.SeedSequence([trainee.seed, 2, trainee.epoch]).generate_state(1)[0]
+
+
+def _stack(*arrays: Any) -> np.ndarray:
+    return np.stack(jax.device_get(arrays))
