@@ -1,5 +1,6 @@
 """Naive Bayes, a linear SVM and logistic regression on bags of features."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -14,6 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import LinearSVC
 
+from rntn.data.classes import is_scale
 from rntn.errors import InputError
 from rntn.evaluation.accuracy import accuracies
 from rntn.evaluation.features import Features
@@ -36,8 +38,7 @@ class Baseline(Features):
     keep: Annotated[int, Ge(1)] = 5000
 
 
-@dataclass(frozen=True)
-class Fitted:
+class Fitted(NamedTuple):
     """A baseline's probabilities for every node of the held-out splits."""
 
     probabilities: dict[str, Float[np.ndarray, "nodes classes"]]
@@ -45,7 +46,9 @@ class Fitted:
     """What was picked on dev, and the number of features."""
 
 
-def fit_baseline(baseline: Baseline, splits: dict[str, Trees], classes: int) -> Fitted:
+def fit_baseline(
+    baseline: Baseline, splits: dict[str, Trees], class_names: Sequence[str]
+) -> Fitted:
     """Train on `splits["train"]`, keeping the best candidate on dev for roots, and for all nodes.
 
     Candidates differ in regularisation, and in whether they learn from the sentences, from every
@@ -53,6 +56,7 @@ def fit_baseline(baseline: Baseline, splits: dict[str, Trees], classes: int) -> 
     so one candidate would be a weak baseline for one or the other. Unlabelled nodes get equal
     probabilities.
     """
+    classes, scale = len(class_names), is_scale(class_names)
     vectorizer = DictVectorizer()
     train = _Phrases.of(splits["train"], baseline, vectorizer.fit_transform)
     held_out = {
@@ -67,7 +71,7 @@ def fit_baseline(baseline: Baseline, splits: dict[str, Trees], classes: int) -> 
         for value in values:
             model = clone(estimator).set_params(**{setting: value})
             model.fit(x[:, columns], y, sample_weight=weights)
-            dev = accuracies(splits["dev"], held_out["dev"].predict(model, columns, classes))
+            dev = accuracies(splits["dev"], held_out["dev"].predict(model, columns, classes), scale)
             chosen = {"examples": examples, setting: value, "features": len(columns)}
             candidates.append(_Candidate(model, columns, chosen, dev))
 

@@ -7,10 +7,12 @@ from sklearn.feature_selection import mutual_info_classif
 
 from rntn import InputError, accuracies, parse_trees
 from rntn.data.sample import sample_treebank
-from rntn.data.sst import to_binary
+from rntn.data.sst import FIVE_CLASSES, TWO_CLASSES, to_binary
 from rntn.evaluation.baselines import Baseline, fit_baseline, mutual_information, selected_features
 from rntn.evaluation.features import Features, running_text
 from rntn.text.nltk_data import MissingDataError, require
+
+NAMES = {2: TWO_CLASSES, 5: FIVE_CLASSES}
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +33,7 @@ def test_naive_bayes_agrees_with_counting():
         "train": parse_trees([f"({label} {text})" for label, text in train]),
         "dev": parse_trees("(1 good fun)\n(0 bad unseen plot)"),
     }
-    fitted = fit_baseline(Baseline(), splits, 2)
+    fitted = fit_baseline(Baseline(), splits, NAMES[2])
     alpha, joint = fitted.chosen["alpha"], []
     for label in (0, 1):
         texts = [text for each, text in train if each == label]
@@ -45,7 +47,7 @@ def test_naive_bayes_agrees_with_counting():
 @pytest.mark.parametrize("classes", [2, 5])
 def test_each_classifier_beats_the_majority(sample, classifier, classes):
     splits = {name: to_binary(t) if classes == 2 else t for name, t in sample.items()}
-    fitted = fit_baseline(Baseline(classifier=classifier, ngrams=2), splits, classes)
+    fitted = fit_baseline(Baseline(classifier=classifier, ngrams=2), splits, NAMES[classes])
     np.testing.assert_allclose(fitted.probabilities["test"].sum(1), 1, rtol=1e-5)
     labels = splits["test"].labels[splits["test"].labels >= 0]
     figures = accuracies(splits["test"], fitted.probabilities["test"])
@@ -56,7 +58,7 @@ def test_each_classifier_beats_the_majority(sample, classifier, classes):
 def test_nothing_is_learnt_or_chosen_from_the_test_set(sample):
     baseline = Baseline(ngrams=2, selection="chi2", keep=40)
     other = sample | {"test": parse_trees("(0 (0 superb) (0 novel))")}
-    first, second = (fit_baseline(baseline, splits, 5) for splits in (sample, other))
+    first, second = (fit_baseline(baseline, splits, NAMES[5]) for splits in (sample, other))
     assert first.chosen == second.chosen
     assert first.chosen["features"] == 40
     np.testing.assert_array_equal(first.probabilities["dev"], second.probabilities["dev"])
@@ -64,14 +66,14 @@ def test_nothing_is_learnt_or_chosen_from_the_test_set(sample):
 
 def test_a_class_that_training_lacks_keeps_its_column():
     trees = parse_trees("(0 bad)\n(4 good)")
-    fitted = fit_baseline(Baseline(classifier="svm"), {"train": trees, "dev": trees}, 5)
+    fitted = fit_baseline(Baseline(classifier="svm"), {"train": trees, "dev": trees}, NAMES[5])
     assert fitted.probabilities["dev"].argmax(1).tolist() == [0, 4]
 
 
 def test_one_class_is_refused():
     trees = parse_trees("(1 a)\n(1 b)")
     with pytest.raises(InputError, match="two or more classes"):
-        fit_baseline(Baseline(), {"train": trees, "dev": trees}, 2)
+        fit_baseline(Baseline(), {"train": trees, "dev": trees}, NAMES[2])
 
 
 def test_mutual_information_agrees_with_scikit_learn_and_both_rankings_find_the_signal():

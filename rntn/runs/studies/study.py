@@ -1,0 +1,184 @@
+"""What a study's `run(study)` is given: ways to get systems, and to say what they showed."""
+
+import logging
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, TypeVar
+
+from rntn.evaluation.accuracy import FIGURES
+from rntn.runs.report.cells import p_text, score_text, title
+from rntn.runs.report.grouping import override
+from rntn.runs.report.systems import System, compare, flattened
+from rntn.runs.report.tables import Table
+from rntn.runs.studies.claims import Verdict
+from rntn.runs.studies.published import PUBLISHED
+from rntn.runs.studies.store import INPUTS, LackingError, Overrides, Store, listed, parsed
+from rntn.text.nltk_data import MissingDataError
+
+log = logging.getLogger(__name__)
+
+Systems = dict[str, System]
+T = TypeVar("T")
+
+_QUICK = parsed(
+    "data=sample seed=0,1 train.epochs=2 "
+    "embedding.corpus=null embedding.dim=8 embedding.epochs=1 embedding.min_count=1"
+)
+
+
+@dataclass
+class Study:
+    name: str
+    store: Store
+    user: Overrides
+    """From `--set`."""
+    quick: bool
+    blocks: list[dict[str, Any]] = field(default_factory=list)
+    claims: list[dict[str, Any]] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    failed: bool = False
+
+    def train(self, rows: Mapping[str, str], common: str = "", seeds: int = 3) -> Systems:
+        """A system for each row of overrides, less those that lack an input or fail.
+
+        A row's own overrides win over `--set`, which wins over quick mode and over `common`.
+        """
+        shared = self._shared(f"seed={','.join(map(str, range(seeds)))} {common}")
+        sweeps = self._each(rows, lambda row: self.store.needed(shared | row))
+        systems = {}
+        for name, runs in zip(sweeps, self.store.trained(list(sweeps.values())), strict=True):
+            finished = [run for run in runs if run.metrics["status"] == "finished"]
+            if len(finished) < len(runs):
+                self.failed = True
+                self._leave_out(f"{name}: {len(runs) - len(finished)} of {len(runs)} runs failed")
+            if finished:
+                settings = {key: _public(value) for key, value in sweeps[name].items()}
+                systems[name] = System(name, finished, settings)
+        return systems
+
+    def fit(self, rows: Mapping[str, str], common: str = "", sentences: bool = False) -> Systems:
+        """As `train`, for linear baselines. Rows set fields of `Baseline`; `common` the data."""
+        runs = self._each(rows, lambda row: self.store.fitted(row, self._shared(common), sentences))
+        return {name: System(name, [run], run.metrics["chosen"]) for name, run in runs.items()}
+
+    def few(self, rows: Mapping[str, T], *names: str) -> dict[str, T]:
+        """In quick mode only the named rows, since each new shape costs a compilation."""
+        return {name: rows[name] for name in (names if self.quick else rows)}
+
+    def borrowed(self, lender: str, borrower: str) -> str:
+        """The overrides that give `borrower` the size and the training settings of `lender`."""
+        theirs, own = (
+            flattened(self.store.config(self._shared("") | parsed(each)))
+            for each in (lender, borrower)
+        )
+        shared = ("model.dim", "optimizer.", "regularise.", "train.")
+        keys = [
+            key for key in own if key.startswith(shared) and theirs.get(key, own[key]) != own[key]
+        ]
+        return " ".join([borrower, *(override(key, theirs[key]) for key in keys)])
+
+    def table(
+        self,
+        name: str,
+        systems: Systems,
+        note: str = "",
+        figures: Sequence[str] = FIGURES,
+        against: str | None = None,
+        tested: Sequence[str] = ("fine_root",),
+        published: Iterable[str] = (),
+    ) -> None:
+        """Test scores, with a test of each system `against` one, and rows of `PUBLISHED`."""
+        if not systems:
+            return
+        figures = [f for f in figures if any(s.scores("test", f) for s in systems.values())]
+        shared = _shared_settings(systems.values())
+        rows = {
+            label: {"system": label, "runs": str(len(system.runs))}
+            | {title(figure): score_text(system, "test", figure) for figure in figures}
+            for label, system in systems.items()
+        }
+        if against in systems:
+            pairs = [(s, systems[against]) for label, s in systems.items() if label != against]
+            for figure in tested:
+                for each in compare(pairs, "test", figure):
+                    change = f"{each.difference:+.1f} (p {p_text(each.p)})"
+                    rows[each.first][f"change in {title(figure)}"] = change
+        headings = dict.fromkeys((heading for row in rows.values() for heading in row), "")
+        for label, system in systems.items():
+            own = " ".join(listed(system.settings, without=[*shared, *INPUTS, "seed"]))
+            rows[label] = headings | rows[label] | {"settings": own}
+        ordered = list(rows.values())
+        for label in published:
+            cells = {title(f): PUBLISHED[label].get(f, "") for f in figures}
+            ours = (at for at, row in enumerate(ordered) if row["system"].split(",")[0] == label)
+            ordered.insert(
+                next(ours, len(ordered)), headings | {"system": f"{label}, published"} | cells
+            )
+        self.show(Table(name, ordered, note), systems)
+
+    def show(self, table: Table, systems: Systems) -> None:
+        """Any table, and the systems that it came from."""
+        self.blocks.append(asdict(table) | {"method": self._method(systems)})
+
+    def plot(self, name: str, svg: str, systems: Systems, note: str = "") -> None:
+        self.blocks.append(
+            {"title": name, "svg": svg, "note": note, "method": self._method(systems)}
+        )
+
+    def claim(self, text: str, verdict: Verdict, of_paper: bool = True) -> None:
+        self.claims.append({"claim": text, "of_paper": of_paper} | verdict._asdict())
+
+    def _shared(self, common: str) -> Overrides:
+        return parsed(common) | (_QUICK if self.quick else {}) | self.user
+
+    def _each(self, rows: Mapping[str, str], make: Callable[[Overrides], T]) -> dict[str, T]:
+        made = {}
+        for name, row in rows.items():
+            log.info("%s: %s", self.name, name)
+            try:
+                made[name] = make(parsed(row))
+            except (LackingError, MissingDataError) as error:
+                self._leave_out(f"{name}: {error}")
+        return made
+
+    def _leave_out(self, reason: str) -> None:
+        log.warning("%s: left out %s", self.name, reason)
+        self.left_out.append(reason)
+
+    def _method(self, systems: Systems) -> dict[str, Any]:
+        """How a table was made. Only what its rows used of `--set` is in the command."""
+        runs = [run for system in systems.values() for run in system.runs]
+        used = {key for system in systems.values() for key in system.settings}
+        given = {
+            k: _public(v) for k, v in self.user.items() if k in used or k not in (*INPUTS, "seed")
+        }
+        command = ["rntn", "reproduce", self.name, *["--quick"] * self.quick]
+        shared = _shared_settings(systems.values())
+        return {
+            "command": command + [word for each in listed(given) for word in ("--set", each)],
+            "shared": listed(shared, without=["seed", *given]),
+            "seeds": sorted({run.config["seed"] for run in runs if "seed" in run.config}),
+            "hardware": sorted({run.metrics["device"] for run in runs if "device" in run.metrics}),
+            "seconds": round(sum(run.metrics.get("seconds", 0) for run in runs)),
+        }
+
+
+def with_ensembles(systems: Systems) -> Systems:
+    """Each system, followed by the ensemble of its runs."""
+    both = (each for system in systems.values() for each in (system, system.ensemble()) if each)
+    return {system.name: system for system in both}
+
+
+def _shared_settings(systems: Iterable[System]) -> Overrides:
+    first, *others = [system.settings for system in systems if "seed" in system.settings] or [{}]
+    return {k: v for k, v in first.items() if all(other.get(k) == v for other in others)}
+
+
+def _public(value: str) -> str:
+    """A path's last part: the folders are one machine's business."""
+    return (
+        re.split(r"[/\\]", bare)[-1]
+        if re.search(r"[/\\]", bare := value.strip("'\"/\\"))
+        else value
+    )
