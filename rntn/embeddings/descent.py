@@ -2,12 +2,12 @@
 
 XLA runs such small steps on one core. So each of several workers trains its own copy of the tables
 on its share of a round's blocks, and the copies are merged after the round. Unlike the lock-free
-threads of the C programs, this gives the same result every time.
+threads of the C programs, this gives the same result every time. An accelerator needs no copies.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import jax
@@ -24,8 +24,10 @@ class Table(NamedTuple):
 
 Tables = tuple[Table, Table]
 """The words' vectors, and the vectors that they are scored against."""
-Block = Callable[[Tables, float], tuple[Tables, Float[Array, ""], float]]
-"""Some steps at a given share of the whole training done: new tables, their loss, and its count."""
+Parts = Sequence[Array]
+"""Groups of one table's row numbers, or the rows themselves. Slicing one array would cost more."""
+Block = Callable[[Tables, float], tuple[Tables, float, float]]
+"""Some steps at a given rate. Gives the new tables, the summed loss, and what it is summed over."""
 
 
 class Plan(NamedTuple):
@@ -34,52 +36,58 @@ class Plan(NamedTuple):
     start: Tables
     blocks: Callable[[np.random.Generator], Sequence[Block]]
     """One epoch's work, in random order."""
+    rate: Callable[[float], float]
+    """AdaGrad's rate, from the share of the training that is done."""
     blocks_a_round: int
     """How much a worker should do between merges, for them to cost little."""
     vectors: Callable[[Tables], np.ndarray]
 
 
 MIN_ROUNDS = 6
+_IN_BOUNDS = "promise_in_bounds"
 
 
-def table(rows: np.ndarray, squares: float) -> Table:
-    return Table(*jax.device_put((rows, np.full(len(rows), squares, np.float32))))
+def table(rows: np.ndarray, squares: float | np.ndarray) -> Table:
+    return Table(jnp.array(rows), jnp.array(np.full(len(rows), squares, np.float32)))
 
 
-def on_device(tables: Tables) -> Tables:
-    return jax.tree.map(jnp.array, tables)
-
-
-def compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
-    """`jax.jit` that gives away its first argument and, on a CPU, keeps to one core."""
-    flags = None
+@cache
+def compiled(function: Callable[..., Any], *static: str) -> Callable[..., Any]:
+    """`jax.jit` that gives away its first argument and, on a CPU, splits no loop among cores."""
+    options: dict[str, Any] = {}
     if jax.default_backend() == "cpu":
-        flags = {
+        options = {
             "xla_cpu_prefer_vector_width": 512,
             "xla_cpu_multi_thread_eigen": False,
             "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
         }
-    return jax.jit(function, donate_argnums=0, compiler_options=flags, **options)
+    return jax.jit(function, static_argnames=static, donate_argnums=0, compiler_options=options)
 
 
 def descend(
     tables: Tables,
-    ids: tuple[Int[Array, "..."], Int[Array, "..."]],
-    loss: Callable[[Array, Array], Float[Array, ""]],
+    ids: tuple[Parts, Parts],
+    loss: Callable[[Parts, Parts], Float[Array, ""]],
     rate: Float[Array, ""],
 ) -> tuple[Tables, Float[Array, ""]]:
     """One step on `loss`, a function of the rows of each table that `ids` names."""
-    rows = [t.rows.at[i].get(mode="promise_in_bounds") for t, i in zip(tables, ids, strict=True)]
+    rows = [
+        [table.rows.at[part].get(mode=_IN_BOUNDS) for part in parts]
+        for table, parts in zip(tables, ids, strict=True)
+    ]
     value, gradients = jax.value_and_grad(loss, (0, 1))(*rows)
     first, second = map(partial(_adagrad, rate=rate), tables, ids, gradients)
     return (first, second), value
 
 
-def _adagrad(table: Table, ids: Array, gradient: Array, rate: Array) -> Table:
-    ids, gradient = ids.ravel(), gradient.reshape(ids.size, -1)
-    squares = table.squares.at[ids].add(jnp.mean(gradient**2, -1), mode="promise_in_bounds")
-    scale = -rate * jax.lax.rsqrt(squares.at[ids].get(mode="promise_in_bounds"))
-    rows = table.rows.at[ids].add(scale[:, None] * gradient, mode="promise_in_bounds")
+def _adagrad(table: Table, ids: Parts, gradients: Parts, rate: Array) -> Table:
+    rows, squares = table
+    flat = [(i.ravel(), g.reshape(i.size, -1)) for i, g in zip(ids, gradients, strict=True)]
+    for part, gradient in flat:
+        squares = squares.at[part].add(jnp.mean(gradient**2, -1), mode=_IN_BOUNDS)
+    for part, gradient in flat:
+        scale = -rate * jax.lax.rsqrt(squares.at[part].get(mode=_IN_BOUNDS))
+        rows = rows.at[part].add(scale[:, None] * gradient, mode=_IN_BOUNDS)
     return Table(rows, squares)
 
 
@@ -108,59 +116,47 @@ def run_epoch(
 ) -> tuple[Tables, float]:
     """Train through `span`, a part of the range 0 to 1. Gives the new tables and the mean loss."""
     blocks = plan.blocks(rng)
-    jobs = list(zip(blocks, np.linspace(*span, len(blocks), endpoint=False).tolist(), strict=True))
-    totals = np.zeros((len(jobs), 2))
+    rates = [plan.rate(done) for done in np.linspace(*span, len(blocks), endpoint=False).tolist()]
+    totals = np.zeros((len(blocks), 2))
 
     def work(tables: Tables, share: range) -> Tables:
         for at in share:
-            block, done = jobs[at]
-            tables, loss, count = block(tables, done)
-            totals[at] = float(loss), count
-            advance(1 / len(jobs))
+            tables, totals[at, 0], totals[at, 1] = blocks[at](tables, rates[at])
+            advance(1 / len(blocks))
         return tables
 
-    if workers == 1 or len(jobs) < workers * MIN_ROUNDS:
-        tables = work(tables, range(len(jobs)))
+    if workers == 1 or len(blocks) < workers * MIN_ROUNDS or jax.default_backend() != "cpu":
+        tables = work(tables, range(len(blocks)))
     else:
         with ThreadPoolExecutor(workers) as pool:
-            copies = list(pool.map(lambda _: jax.tree.map(jnp.copy, tables), range(workers)))
-            for shares in _rounds(len(jobs), workers, plan.blocks_a_round):
-                copies = list(pool.map(work, copies, shares))
-                merged = list(pool.map(lambda v: _merged()(v, float(__import__("os").environ.get("KAP",1))*(1-jobs[shares[0][0]][1])), zip(tables, *copies, strict=True)))
-                tables, *copies = zip(*merged, strict=True)
+            copies = [jax.tree.map(jnp.copy, tables) for _ in range(workers)]
+            for shares in _rounds(len(blocks), workers, plan.blocks_a_round):
+                versions = zip(tables, *pool.map(work, copies, shares), strict=True)
+                merged = pool.map(partial(compiled(merge), rate=rates[shares[0][0]]), versions)
+                tables, *copies = zip(*jax.block_until_ready(list(merged)), strict=True)
     loss, count = totals.sum(0)
-    return tables, loss / max(count, 1)
+    return tables, float(loss / max(count, 1))
 
 
 def _rounds(blocks: int, workers: int, blocks_a_round: int) -> Iterator[list[range]]:
     turns = -(-blocks // workers)
     rounds = max(MIN_ROUNDS, turns // blocks_a_round)
-    for r in range(rounds):
-        start, stop = (min(turns * at // rounds * workers, blocks) for at in (r, r + 1))
+    for at in range(rounds):
+        start, stop = (min(turns * edge // rounds * workers, blocks) for edge in (at, at + 1))
         yield [range(start + worker, stop, workers) for worker in range(workers)]
 
 
-import functools
-@functools.cache
-def _merged():
-    return compiled(merge)
+def merge(versions: Sequence[Table], rate: Float[Array, ""]) -> tuple[Table, ...]:
+    """Combine the changes that the later versions made to the first, and give each the result.
 
-
-def merge(versions: Sequence[Table], kappa) -> tuple[Table, ...]:
-    """Combine the changes that the later versions made to the first; give each the result."""
+    A worker takes a row 1 - exp(-λ) of the way to its optimum, where λ is the step size times the
+    curvature that it met, which the squared gradients estimate. One after another the workers
+    would go 1 - exp(-Σλ) of the way. So a rare word's changes are added, a frequent word's averaged.
+    """
     base, *copies = versions
-    changes = [copy.rows - base.rows for copy in copies]
-    squares = base.squares + sum(copy.squares - base.squares for copy in copies)
-    lam = [kappa * (copy.squares - base.squares) * jax.lax.rsqrt(squares) + 1e-6 for copy in copies]
-    f = jnp.expm1(-sum(lam)) / sum(jnp.expm1(-l) for l in lam)
-    return (Table(base.rows + f[:, None] * sum(changes), squares),) * len(versions)
-    while len(changes) > 1:
-        changes = [*changes[2:], _adasum(*changes[:2])]
-    squares = base.squares + sum(copy.squares - base.squares for copy in copies)
-    return (Table(base.rows + changes[0], squares),) * len(versions)
-
-
-def _adasum(a: Float[Array, "words dim"], b: Float[Array, "words dim"]) -> Array:
-    """Row by row, add changes that are orthogonal and average those that agree (Adasum)."""
-    ab, aa, bb = (jnp.sum(x * y, -1, keepdims=True) for x, y in ((a, b), (a, a), (b, b)))
-    return (1 - ab / (2 * aa + 1e-30)) * a + (1 - ab / (2 * bb + 1e-30)) * b
+    met = jnp.stack([copy.squares - base.squares for copy in copies])
+    squares = base.squares + met.sum(0)
+    pulls = 1.5 * rate * jax.lax.rsqrt(squares) * met + 1e-6
+    share = jnp.expm1(-pulls.sum(0)) / jnp.expm1(-pulls).sum(0)
+    rows = base.rows + share[:, None] * sum(copy.rows - base.rows for copy in copies)
+    return (Table(rows, squares),) * len(versions)

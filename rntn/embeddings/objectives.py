@@ -11,18 +11,26 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from rntn.embeddings.descent import products
+from rntn.embeddings.descent import Parts, products
 
-Loss = Callable[[Float[Array, "chunks hidden dim"], Array], Float[Array, ""]]
-Problem = tuple[Int[Array, "..."], Loss]
+Problem = tuple[Parts, Callable[..., Float[Array, ""]]]
+"""Groups of output rows, and the loss as a function of the hidden vectors and each group."""
 
 
 class Targets(NamedTuple):
     words: Int[Array, "chunks targets"]
-    pairs: Float[Array, "chunks hidden targets"]
-    """How much each hidden vector is to predict each word."""
-    one_to_one: bool
-    """Whether `pairs` is diagonal, as in CBOW."""
+    weights: Float[Array, "chunks hidden targets"] | Float[Array, "chunks targets"]
+    """How much each hidden vector is to predict each word or, in CBOW, only its own."""
+
+    @property
+    def one_to_one(self) -> bool:
+        return self.weights.ndim == 2
+
+    @property
+    def pairs(self) -> Float[Array, "chunks hidden targets"]:
+        if self.one_to_one:
+            return self.weights[:, None] * jnp.eye(self.words.shape[1])
+        return self.weights
 
 
 def contrastive(
@@ -37,21 +45,27 @@ def contrastive(
     so that exp(s) learns the word's probability itself. A chunk shares its noise words, weighted
     so that each pair has k.
     """
+    each = targets.weights if targets.one_to_one else targets.weights.sum(2)
+    against = each[..., None] * (negatives / noise.shape[1])
+
+    def shift(ids: Array) -> Array | float:
+        return 0.0 if offsets is None else offsets[ids]
+
+    def one_each(hidden: Array, true: Array, false: Array) -> Array:
+        right = jnp.sum(hidden * true, -1) - shift(targets.words)
+        wrong = products(hidden, false) - shift(noise[:, None])
+        return logistic(right, targets.weights) + logistic(-wrong, against)
+
+    if targets.one_to_one:
+        return [targets.words, noise], one_each
     ids = jnp.concatenate([targets.words, noise], 1)
-    size = targets.words.shape[1]
-    against = targets.pairs.sum(2, keepdims=True) * (negatives / noise.shape[1])
-    shift = jnp.zeros(ids.shape) if offsets is None else offsets[ids]
+    signs = np.repeat([1, -1], [targets.words.shape[1], noise.shape[1]])
+    weights = jnp.concatenate([targets.weights, against.repeat(noise.shape[1], 2)], 2)
 
-    def loss(hidden: Array, rows: Array) -> Array:
-        if targets.one_to_one:
-            true = jnp.sum(hidden * rows[:, :size], -1) - shift[:, :size]
-            false = products(hidden, rows[:, size:]) - shift[:, None, size:]
-            return logistic(true, targets.pairs.sum(2)) + logistic(-false, against)
-        signs = jnp.where(jnp.arange(ids.shape[1]) < size, 1, -1)
-        weights = jnp.concatenate([targets.pairs, against.repeat(noise.shape[1], 2)], 2)
-        return logistic(signs * (products(hidden, rows) - shift[:, None]), weights)
+    def all_pairs(hidden: Array, rows: Array) -> Array:
+        return logistic(signs * (products(hidden, rows) - shift(ids[:, None])), weights)
 
-    return ids, loss
+    return [ids], all_pairs
 
 
 def hierarchical(
@@ -75,7 +89,7 @@ def hierarchical(
     turns = paths[(owns * targets.words[..., None]).sum(1), (owns * depth).sum(1)]
     weights = targets.pairs @ (owns * stride[..., None])
     signs = 1 - 2 * (turns[:, None] % 2)
-    return turns // 2, lambda hidden, rows: logistic(signs * products(hidden, rows), weights)
+    return [turns // 2], lambda hidden, rows: logistic(signs * products(hidden, rows), weights)
 
 
 def softmax(targets: Targets, size: int) -> Problem:
@@ -86,7 +100,7 @@ def softmax(targets: Targets, size: int) -> Problem:
         true = jnp.take_along_axis(log_probabilities, targets.words[:, None], 2)
         return -jnp.sum(targets.pairs * true)
 
-    return jnp.arange(size), loss
+    return [jnp.arange(size)], loss
 
 
 def logistic(margins: Array, weights: Array) -> Float[Array, ""]:

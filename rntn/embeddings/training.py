@@ -80,8 +80,8 @@ def _descend(corpus: Corpus, settings: EmbeddingSettings, folder: Path | None) -
     tables, history = plan.start, []
     if saved := _read_state(folder):
         arrays, history = saved
-        first, second = (descent.Table(arrays[f"rows{n}"], arrays[f"squares{n}"]) for n in (0, 1))
-        tables = descent.on_device((first, second))
+        first, second = (descent.table(arrays[f"rows{n}"], arrays[f"squares{n}"]) for n in (0, 1))
+        tables = first, second
         log.info("resuming after epoch %d", len(history))
         _write_history(folder, history)
     for epoch in range(len(history) + 1, settings.epochs + 1):

@@ -5,8 +5,9 @@ side are the inputs, so every pair falls in exactly one chunk. Each row is fetch
 where the textbook fetches it once a pair.
 """
 
-from collections.abc import Sequence
-from functools import cache, partial
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+import math
 from typing import NamedTuple
 import os
 K=lambda k,d: type(d)(os.environ.get(k,d))
@@ -17,7 +18,7 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 
 from rntn.embeddings import objectives
-from rntn.embeddings.descent import Block, Plan, Tables, compiled, descend, table
+from rntn.embeddings.descent import Block, Parts, Plan, Tables, compiled, descend, table
 from rntn.embeddings.settings import EmbeddingSettings, Objective
 from rntn.errors import InputError
 from rntn.text.corpus import LINE_END, Corpus, filtered
@@ -40,10 +41,12 @@ class Method(NamedTuple):
 
 
 class Batch(NamedTuple):
-    ids: Int[Array, "chunks targets+2*window"]
+    words: Int[Array, "chunks targets+2*window"]
+    lines: Int[Array, "chunks targets+2*window"]
+    """Equal for words of one line. A line's end has a number to itself."""
     noise: Int[Array, "chunks extra"]
-    chance: Float[Array, "chunks targets+1"]
-    """Uniform numbers: one for each target's window, and one for the objective."""
+    chance: Float[Array, "chunks draws"]
+    """Uniform numbers: in CBOW one for each target's window, and a last one for the objective."""
 
 
 def plan(corpus: Corpus, settings: EmbeddingSettings, start: np.ndarray) -> Plan:
@@ -59,34 +62,32 @@ def plan(corpus: Corpus, settings: EmbeddingSettings, start: np.ndarray) -> Plan
     keep = keep_probabilities(corpus.counts, settings.subsample)
     method, chunks, constants = _prepare(corpus, settings, noise)
     constants = jax.device_put(constants)
-    width = method.targets + 2 * method.window
 
     def block(
-        text: np.ndarray, chosen: np.ndarray, rng: np.random.Generator, tables: Tables, done: float
-    ) -> tuple[Tables, Array, float]:
-        shape = (STEPS_A_BLOCK, chunks)
-        ids = np.full((STEPS_A_BLOCK * chunks, width), LINE_END, np.int32)
+        text: np.ndarray, chosen: np.ndarray, rng: np.random.Generator, tables: Tables, rate: float
+    ) -> tuple[Tables, float, float]:
+        ids = np.full((STEPS_A_BLOCK * chunks, text.shape[1]), LINE_END, np.int32)
         ids[: len(chosen)] = text[chosen]
-        noisy = method.objective in ("negative", "nce")
-        batches = (
-            ids.reshape(*shape, width),
-            draw(cumulative, (*shape, method.extra * noisy), rng),
-            rng.random((*shape, method.targets * method.cbow + 1), np.float32),
-        )
-        steps, rate = -(-len(chosen) // chunks), settings.lr * (1 - done)
-        tables, loss, count = _compiled_steps()(tables, batches, steps, rate, constants, method)
-        return tables, loss, float(count)
+        batches = batch_of(ids.reshape(STEPS_A_BLOCK, chunks, -1), cumulative, method, rng)
+        steps = -(-len(chosen) // chunks)
+        run = compiled(_steps, "method")
+        tables, loss, count = run(tables, batches, steps, rate, constants, method)
+        return tables, float(loss), float(count)
 
-    def blocks(rng: np.random.Generator) -> Sequence[Block]:
+    def epoch(rng: np.random.Generator) -> Sequence[Block]:
         kept = filtered(corpus.ids, lambda ids: rng.random(len(ids), np.float32) < keep.take(ids))
         text = chunked(kept, method)
         parts = -(-len(text) // (STEPS_A_BLOCK * chunks))
         shares = np.array_split(rng.permutation(len(text)), parts)
         return [partial(block, text, *each) for each in zip(shares, rng.spawn(parts), strict=True)]
 
-    tables = (table(start, K('A0',100.)), table(np.zeros_like(start), K('A0',100.)))
-    words_a_block = STEPS_A_BLOCK * chunks * method.targets
-    return Plan(tables, blocks, -(-K('RND',5) * size // words_a_block), lambda t: np.asarray(t[0].rows))
+    return Plan(
+        start=(table(start, K("A0",100.)), table(np.zeros_like(start), K("A0",100.))),
+        blocks=epoch,
+        rate=lambda done: settings.lr * (1 - done),
+        blocks_a_round=-(-K("RND",5) * size // (STEPS_A_BLOCK * chunks * method.targets)),
+        vectors=lambda tables: np.array(tables[0].rows),
+    )
 
 
 def keep_probabilities(counts: np.ndarray, threshold: float) -> np.ndarray:
@@ -95,37 +96,46 @@ def keep_probabilities(counts: np.ndarray, threshold: float) -> np.ndarray:
     return np.append(np.minimum(np.sqrt(ratio) + ratio, 1), 1).astype(np.float32)
 
 
-def draw(cumulative: np.ndarray, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
-    """A stratified sample, in random order: steadier than independent draws, and quicker."""
-    size = int(np.prod(shape))
-    points = (np.arange(size) + rng.random(size)) / max(size, 1)
-    return rng.permutation(cumulative[:-1].searchsorted(points)).astype(np.int32).reshape(shape)
-
-
 def chunked(ids: np.ndarray, method: Method) -> Int[np.ndarray, "chunks targets+2*window"]:
     window, targets = method.window, method.targets
     padded = np.pad(ids, (window, window + targets - len(ids) % targets), constant_values=LINE_END)
     return np.lib.stride_tricks.sliding_window_view(padded, targets + 2 * window)[::targets]
 
 
+def batch_of(
+    ids: np.ndarray, cumulative: np.ndarray, method: Method, rng: np.random.Generator
+) -> Batch:
+    """Chunks with their random draws. `cumulative` is the noise distribution's running sum."""
+    ends, shape = ids == LINE_END, ids.shape[:-1]
+    size = math.prod(shape) * method.extra * (method.objective in ("negative", "nce"))
+    # A stratified sample is steadier than independent draws, and quicker.
+    noise = cumulative[:-1].searchsorted((np.arange(size) + rng.random(size)) / max(size, 1))
+    fields = (
+        np.maximum(ids, 0),
+        2 * ends.cumsum(-1, np.int32) - ends,
+        rng.permutation(noise).astype(np.int32).reshape(*shape, size // math.prod(shape)),
+        rng.random((*shape, method.targets * method.cbow + 1), np.float32),
+    )
+    return Batch(*jax.device_put(fields))
+
+
 def problem(
     batch: Batch, constants: tuple[Array, ...], size: int, method: Method
-) -> tuple[tuple[Array, Array], objectives.Loss, Float[Array, ""]]:
+) -> tuple[tuple[Parts, Parts], Callable[[Parts, Parts], Array], Float[Array, ""]]:
     """The rows that a batch needs, its loss as a function of them, and its count of predictions."""
-    window = method.window
-    is_word, lines = batch.ids != LINE_END, jnp.cumsum(batch.ids == LINE_END, 1)
-    inputs, middle = jnp.maximum(batch.ids, 0), slice(window, -window)
-    distance = abs(np.arange(inputs.shape[1])[:, None] - window - np.arange(method.targets))
-    linked = jnp.where(is_word, lines, -1)[..., None] == jnp.where(is_word, lines, -2)[:, None, middle]
-    # The chance that a radius drawn from 1..window reaches this far.
-    reach = np.where(distance > 0, np.maximum(1 - (distance - 1) / window, 0), 0)
+    window, middle = method.window, slice(method.window, -method.window)
+    offsets = np.arange(batch.lines.shape[1])[:, None] - window - np.arange(method.targets)
+    linked = batch.lines[..., None] == batch.lines[:, None, middle]
     if method.cbow:
-        context = (linked & (batch.chance[:, None, :-1] < reach)).astype(float)
-        sizes = context.sum(1)
-        pairs = jnp.eye(method.targets) * (sizes > 0)[:, None]
+        # The mean is not linear in the window, so each target's radius is drawn.
+        band = (linked & (batch.chance[:, None, :-1] < _reach(offsets, window))) * 1.0
+        near = jnp.stack(_slides(batch.lines, method.targets)) == batch.lines[:, middle]
+        reach = _reach(np.arange(-window, window + 1), window)[:, None, None]
+        diagonals = (near & (batch.chance[:, :-1] < reach)) * 1.0
+        weights = diagonals.max(0)
     else:
-        pairs = linked * reach
-    targets = objectives.Targets(inputs[:, middle], pairs, method.cbow)
+        weights = linked * _reach(offsets, window)
+    targets = objectives.Targets(batch.words[:, middle], weights)
 
     if method.objective == "softmax":
         outputs, loss = objectives.softmax(targets, size)
@@ -134,27 +144,46 @@ def problem(
         chance = batch.chance[:, -1:]
         outputs, loss = objectives.hierarchical(targets, paths, depths, method.extra, chance)
     else:
-        offsets = constants[0] if method.objective == "nce" else None
-        outputs, loss = objectives.contrastive(targets, batch.noise, method.negatives, offsets)
+        shifts = constants[0] if method.objective == "nce" else None
+        outputs, loss = objectives.contrastive(targets, batch.noise, method.negatives, shifts)
 
-    def loss_of_rows(input_rows: Array, output_rows: Array) -> Array:
-        return loss(_mean(context, sizes, input_rows) if method.cbow else input_rows, output_rows)
+    def loss_of_rows(inputs: Parts, output_rows: Parts) -> Array:
+        return loss(_mean(band, diagonals, *inputs) if method.cbow else inputs[0], *output_rows)
 
-    return (inputs, outputs), loss_of_rows, pairs.sum()
+    return ([batch.words], outputs), loss_of_rows, weights.sum()
+
+
+def _reach(offsets: np.ndarray, window: int) -> np.ndarray:
+    """The chance that a radius drawn from 1..window takes in a neighbour this far away."""
+    return np.where(offsets == 0, 0, np.maximum(1 - (abs(offsets) - 1) / window, 0)).astype("f4")
+
+
+def _slides(array: Array, length: int) -> list[Array]:
+    return [array[:, at : at + length] for at in range(array.shape[1] - length + 1)]
 
 
 @jax.custom_vjp
-def _mean(context: Array, sizes: Array, rows: Array) -> Array:
-    """The mean of each target's context. As in word2vec, each word gets the undivided error."""
-    return (context / jnp.maximum(sizes, 1)[:, None]).mT @ rows
+def _mean(
+    band: Float[Array, "chunks inputs targets"],
+    diagonals: Float[Array, "2*window+1 chunks targets"],
+    rows: Float[Array, "chunks inputs dim"],
+) -> Float[Array, "chunks targets dim"]:
+    """The mean of each target's context, which comes both as a matrix and as its diagonals."""
+    shares = diagonals / jnp.maximum(diagonals.sum(0), 1)
+    slides = _slides(rows, diagonals.shape[2])
+    return reduce(jnp.add, [shares[at, ..., None] * slide for at, slide in enumerate(slides)])
 
 
-_mean.defvjp(lambda c, s, r: (_mean(c, s, r), c), lambda context, g: (None, None, context @ g))
+# As in word2vec, each word of a context gets the whole error, not its share of it.
+_mean.defvjp(
+    lambda band, diagonals, rows: (_mean(band, diagonals, rows), band),
+    lambda band, error: (None, None, band @ error),
+)
 
 
 def _steps(
     tables: Tables,
-    batches: tuple[Array, Array, Array],
+    batches: Batch,
     steps: int,
     rate: Array,
     constants: tuple[Array, ...],
@@ -168,11 +197,6 @@ def _steps(
         return tables, total + value, count + predictions
 
     return jax.lax.fori_loop(0, steps, step, (tables, jnp.zeros(()), jnp.zeros(())))
-
-
-@cache
-def _compiled_steps():
-    return compiled(_steps, static_argnums=5)
 
 
 def _prepare(

@@ -36,9 +36,7 @@ def pretrained_vectors(
     if settings.name == "random":
         return None
     wanted = set(wanted)
-    source = source_identity(settings)
-    if "corpus" in source and settings.corpus is None:
-        source["corpus"] = digest([list(sentence) for sentence in sentences])
+    source = source_identity(settings, sentences)
 
     def train(folder: Path | None) -> WordVectors:
         return train_vectors(corpus_of(settings, sentences), settings, folder)
@@ -77,7 +75,7 @@ def embedding_identity(settings: EmbeddingSettings) -> dict[str, Any]:
     return source_identity(settings) | retrofit_identity(settings) | use
 
 
-def source_identity(settings: EmbeddingSettings) -> dict[str, Any]:
+def source_identity(settings: EmbeddingSettings, sentences: Sentences = ()) -> dict[str, Any]:
     """What the vectors depend on before they are retrofitted."""
     identity = {key: getattr(settings, key) for key in settings.in_use()}
     for key in ("path", "init"):
@@ -85,6 +83,8 @@ def source_identity(settings: EmbeddingSettings) -> dict[str, Any]:
             identity[key] = _content(Path(identity[key]).expanduser())
     if identity.get("corpus") is not None:
         identity["corpus"] = _corpus_content(_corpus_path(identity["corpus"]))
+    elif "corpus" in identity and sentences:
+        identity["corpus"] = digest([list(sentence) for sentence in sentences])
     return identity
 
 
