@@ -43,6 +43,7 @@ _EXPORTS = {
     "train": "rntn.runs.train",
     "write_vectors": "rntn.embeddings.files",
     "train_parser": "rntn.runs.parser",
+    "unlabelled_f1": "rntn.parsing.brackets",
 }
 __all__ = sorted(_EXPORTS)
 
