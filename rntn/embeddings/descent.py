@@ -97,13 +97,15 @@ def products(a: Float[Array, "n i d"], b: Float[Array, "n j d"]) -> Float[Array,
     return jnp.einsum("nid,njd->nij", a, b)
 
 
-def _products_backward(saved: tuple[Array, Array], g: Array) -> tuple[Array, Array]:
-    # On a CPU a product with a transposed left side takes twice as long as transposing first.
-    a, b = saved
-    return g @ b, jax.lax.optimization_barrier(g.mT) @ a
+products.defvjp(
+    lambda a, b: (products(a, b), (a, b)),
+    lambda saved, error: (error @ saved[1], transposed(error) @ saved[0]),
+)
 
 
-products.defvjp(lambda a, b: (products(a, b), (a, b)), _products_backward)
+def transposed(matrices: Float[Array, "n i j"]) -> Float[Array, "n j i"]:
+    """A transpose that XLA will not fold into a product, which on a CPU would take twice as long."""
+    return jax.lax.optimization_barrier(matrices.mT)
 
 
 def run_epoch(

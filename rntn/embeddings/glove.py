@@ -74,7 +74,7 @@ def plan(corpus: Corpus, settings: EmbeddingSettings, start: np.ndarray) -> Plan
     return Plan(
         start=(first, second),
         blocks=epoch,
-        rate=lambda done: settings.lr * (1 - done*K("DEC",0.)),
+        rate=lambda done: settings.lr * min(1, 0.05 + done / K("WU",1e-9)) * (1 - done*K("DEC",0.)),
         blocks_a_round=max(1, len(start) // K("RND",3000)),
         vectors=lambda tables: np.add(tables[0].rows, tables[1].rows)[:, :-2],
     )

@@ -6,7 +6,7 @@ where the textbook fetches it once a pair.
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from functools import partial
 import math
 from typing import NamedTuple
 import os
@@ -18,7 +18,7 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 
 from rntn.embeddings import objectives
-from rntn.embeddings.descent import Block, Parts, Plan, Tables, compiled, descend, table
+from rntn.embeddings.descent import Block, Parts, Plan, Tables, compiled, descend, table, transposed
 from rntn.embeddings.settings import EmbeddingSettings, Objective
 from rntn.errors import InputError
 from rntn.text.corpus import LINE_END, Corpus, filtered
@@ -125,16 +125,15 @@ def problem(
     """The rows that a batch needs, its loss as a function of them, and its count of predictions."""
     window, middle = method.window, slice(method.window, -method.window)
     offsets = np.arange(batch.lines.shape[1])[:, None] - window - np.arange(method.targets)
+    # The chance that a radius drawn from 1..window takes in a neighbour this far away.
+    reach = np.where(offsets == 0, 0, np.maximum(1 - (abs(offsets) - 1) / window, 0)).astype("f4")
     linked = batch.lines[..., None] == batch.lines[:, None, middle]
     if method.cbow:
-        # The mean is not linear in the window, so each target's radius is drawn.
-        band = (linked & (batch.chance[:, None, :-1] < _reach(offsets, window))) * 1.0
-        near = jnp.stack(_slides(batch.lines, method.targets)) == batch.lines[:, middle]
-        reach = _reach(np.arange(-window, window + 1), window)[:, None, None]
-        diagonals = (near & (batch.chance[:, :-1] < reach)) * 1.0
-        weights = diagonals.max(0)
+        # A mean is not linear in the window, so here each target's radius is drawn.
+        context = (linked & (batch.chance[:, None, :-1] < reach)) * 1.0
+        weights = context.max(1)
     else:
-        weights = linked * _reach(offsets, window)
+        weights = linked * reach
     targets = objectives.Targets(batch.words[:, middle], weights)
 
     if method.objective == "softmax":
@@ -148,36 +147,22 @@ def problem(
         outputs, loss = objectives.contrastive(targets, batch.noise, method.negatives, shifts)
 
     def loss_of_rows(inputs: Parts, output_rows: Parts) -> Array:
-        return loss(_mean(band, diagonals, *inputs) if method.cbow else inputs[0], *output_rows)
+        return loss(_mean(context, *inputs) if method.cbow else inputs[0], *output_rows)
 
     return ([batch.words], outputs), loss_of_rows, weights.sum()
 
 
-def _reach(offsets: np.ndarray, window: int) -> np.ndarray:
-    """The chance that a radius drawn from 1..window takes in a neighbour this far away."""
-    return np.where(offsets == 0, 0, np.maximum(1 - (abs(offsets) - 1) / window, 0)).astype("f4")
-
-
-def _slides(array: Array, length: int) -> list[Array]:
-    return [array[:, at : at + length] for at in range(array.shape[1] - length + 1)]
-
-
 @jax.custom_vjp
 def _mean(
-    band: Float[Array, "chunks inputs targets"],
-    diagonals: Float[Array, "2*window+1 chunks targets"],
-    rows: Float[Array, "chunks inputs dim"],
+    context: Float[Array, "chunks inputs targets"], rows: Float[Array, "chunks inputs dim"]
 ) -> Float[Array, "chunks targets dim"]:
-    """The mean of each target's context, which comes both as a matrix and as its diagonals."""
-    shares = diagonals / jnp.maximum(diagonals.sum(0), 1)
-    slides = _slides(rows, diagonals.shape[2])
-    return reduce(jnp.add, [shares[at, ..., None] * slide for at, slide in enumerate(slides)])
+    return transposed(context / jnp.maximum(context.sum(1, keepdims=True), 1)) @ rows
 
 
 # As in word2vec, each word of a context gets the whole error, not its share of it.
 _mean.defvjp(
-    lambda band, diagonals, rows: (_mean(band, diagonals, rows), band),
-    lambda band, error: (None, None, band @ error),
+    lambda context, rows: (_mean(context, rows), context),
+    lambda context, error: (None, context @ error),
 )
 
 
