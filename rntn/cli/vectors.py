@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import get_args
 
 from rntn.embeddings import phrases
-from rntn.embeddings.files import Format, format_of, read_vectors, write_vectors
+from rntn.embeddings.files import Format, format_of, write_vectors
+from rntn.embeddings.retrofit import read_lexicon, retrofit
 from rntn.embeddings.vectors import Analogy, WordVectors
 from rntn.errors import InputError
 from rntn.evaluation import word_vectors
 from rntn.evaluation.word_vectors_plot import Projection, plot_vectors
+from rntn.runs.embedding import named_vectors, vector_file
 from rntn.text.corpus import read_corpus
 from rntn.text.tokenizers import Tokenizer
 
@@ -30,7 +32,7 @@ def main(arguments: Sequence[str]) -> None:
         each = commands.add_parser(name, help=summary, description=summary)
         each.set_defaults(run=run)
         if vectors:
-            each.add_argument("vectors", type=Path, help="a vector file, or rntn embed's folder")
+            each.add_argument("vectors", help="a vector file, rntn embed's folder, or bundled")
             each.add_argument("--first", type=_positive, metavar="N", help="read only N words")
         return each.add_argument
 
@@ -113,8 +115,6 @@ def _evaluate(options: Options) -> None:
 
 def _retrofit(options: Options) -> None:
     """draw vectors towards their neighbours in a lexicon"""
-    from rntn.embeddings.retrofit import read_lexicon, retrofit
-
     format, lexicon = format_of(options.out), read_lexicon(options.lexicon)
     _write(retrofit(_read(options), lexicon, options.sweeps), options, format)
 
@@ -143,16 +143,12 @@ def _phrases(options: Options) -> None:
         print(f"{first} {second}\t{occurrences}\t{score:.1f}")
 
 
-def _source(options: Options) -> Path:
-    return options.vectors / "vectors.txt" if options.vectors.is_dir() else options.vectors
-
-
 def _read(options: Options) -> WordVectors:
-    return read_vectors(_source(options), options.first)
+    return named_vectors(options.vectors, options.first)
 
 
 def _write(vectors: WordVectors, options: Options, format: Format) -> None:
-    inputs = [_source(options), Path(getattr(options, "lexicon", ""))]
+    inputs = [vector_file(options.vectors), Path(getattr(options, "lexicon", ""))]
     if options.out.resolve() in [path.resolve() for path in inputs]:
         raise InputError(f"{options.out} is an input; give the output another name")
     write_vectors(vectors, options.out, format)

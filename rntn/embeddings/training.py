@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from rntn.embeddings.files import read_vectors
 from rntn.embeddings.phrases import find_phrases, join_phrases
 from rntn.embeddings.settings import EmbeddingSettings
 from rntn.embeddings.vectors import WordVectors
@@ -16,7 +15,6 @@ from rntn.errors import DivergedError, InputError
 from rntn.progress import progress
 from rntn.storage import read_arrays, write_arrays, write_text
 from rntn.text.corpus import LINE_END, Corpus, blocks
-from rntn.text.normal import normalise
 
 log = logging.getLogger(__name__)
 
@@ -29,11 +27,12 @@ History = list[dict[str, Any]]
 
 
 def train_vectors(
-    corpus: Corpus, settings: EmbeddingSettings, folder: Path | None = None
+    corpus: Corpus, settings: EmbeddingSettings, folder: Path | None = None, init: WordVectors | None = None
 ) -> WordVectors:
     """Train vectors of the kind that `settings.name` gives.
 
     A `folder` gets history.jsonl and, after each epoch, the state from which the same call resumes.
+    The words that `init` has start from those vectors.
     """
     if settings.name in ("random", "file"):
         raise InputError(f"embedding={settings.name} is not trained; use sgns, cbow, glove or lsa")
@@ -45,7 +44,7 @@ def train_vectors(
     _check(corpus, settings)
     log.info(f"{settings.name}: {corpus.counts.sum():,} tokens of {len(corpus.words):,} words")
     if settings.name != "lsa":
-        return WordVectors(corpus.words, _descend(corpus, settings, folder))
+        return WordVectors(corpus.words, _descend(corpus, settings, folder, init))
     from rntn.embeddings.lsa import count_vectors
 
     began = time.perf_counter()
@@ -68,7 +67,7 @@ def _check(corpus: Corpus, settings: EmbeddingSettings) -> None:
         )
 
 
-def _descend(corpus: Corpus, settings: EmbeddingSettings, folder: Path | None) -> np.ndarray:
+def _descend(corpus: Corpus, settings: EmbeddingSettings, folder: Path | None, init: WordVectors | None) -> np.ndarray:
     from rntn.embeddings import descent
 
     if settings.name == "glove":
@@ -76,7 +75,7 @@ def _descend(corpus: Corpus, settings: EmbeddingSettings, folder: Path | None) -
     else:
         from rntn.embeddings.word2vec import plan as make_plan
 
-    plan = make_plan(corpus, settings, _start(corpus, settings))
+    plan = make_plan(corpus, settings, _start(corpus, settings, init))
     tables, history = plan.start, []
     if saved := _read_state(folder):
         arrays, history = saved
@@ -106,20 +105,20 @@ def _descend(corpus: Corpus, settings: EmbeddingSettings, folder: Path | None) -
     return plan.vectors(tables)
 
 
-def _start(corpus: Corpus, settings: EmbeddingSettings) -> np.ndarray:
-    """Small random vectors, or those of `settings.init` for the words that it has."""
+def _start(corpus: Corpus, settings: EmbeddingSettings, init: WordVectors | None) -> np.ndarray:
+    """Small random vectors, or those of `init` for the words that it has."""
     rng = np.random.default_rng([settings.seed, 0])
     start = (rng.random((len(corpus.words), settings.dim), np.float32) - 0.5) / settings.dim
-    if settings.init is None:
+    if init is None:
         return start
-    rows = {word: row for row, word in enumerate(corpus.words)}
-    given = read_vectors(settings.init, 0, lambda word: normalise(word) in rows).normalised()
-    if given.dim != settings.dim:
-        raise InputError(f"{settings.init} has {given.dim} dimensions: set embedding.dim={given.dim}")
-    if not len(given):
-        raise InputError(f"{settings.init} has none of the corpus's words")
-    log.info("%d of %d words start from %s", len(given), len(rows), settings.init)
-    start[[rows[word] for word in given.words]] = given.matrix
+    if init.dim != settings.dim:
+        raise InputError(f"embedding.init has {init.dim} dimensions: set embedding.dim={init.dim}")
+    known = init.normal_index
+    rows = [row for row, word in enumerate(corpus.words) if word in known]
+    if not rows:
+        raise InputError("embedding.init has none of the corpus's words")
+    log.info("%d of %d words start from existing vectors", len(rows), len(start))
+    start[rows] = init.matrix[[known[corpus.words[row]] for row in rows]]
     return start
 
 

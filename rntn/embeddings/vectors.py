@@ -1,6 +1,6 @@
 """A table of word vectors, and the questions that can be put to it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -69,8 +69,12 @@ class WordVectors:
             raise InputError(f"{word!r} is not among the {len(self):,} words that have a vector")
         return row
 
-    def select(self, rows: Sequence[int]) -> "WordVectors":
-        return WordVectors([self.words[row] for row in rows], self.matrix[np.asarray(rows, int)])
+    def first(self, count: int | None, also: Callable[[str], bool] | None = None) -> "WordVectors":
+        """The first `count` words, and the later ones that `also` accepts."""
+        rows = list(range(len(self))[:count])
+        if also:
+            rows += [row for row in range(len(rows), len(self)) if also(self.words[row])]
+        return WordVectors([self.words[row] for row in rows], self.matrix[rows])
 
     def normalised(self) -> "WordVectors":
         """The words in normal form, as the tree models look them up."""

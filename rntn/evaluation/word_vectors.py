@@ -51,7 +51,7 @@ def analogy_score(
     vocabulary: int = ANALOGY_VOCABULARY,
 ) -> Score:
     """The share of analogies answered rightly from the first words, ignoring letter case."""
-    first = WordVectors(vectors.words[:vocabulary], vectors.matrix[:vocabulary]).normalised()
+    first = vectors.first(vocabulary).normalised()
     rows = {word: first.find(word) for word in {word for each in questions for word in each}}
     found = [[rows[word] for word in question] for question in questions]
     known = np.array([each for each in found if None not in each], int).reshape(-1, 4)

@@ -8,17 +8,16 @@ from typing import Any
 from rntn.embeddings.files import read_vectors, write_vectors
 from rntn.embeddings.retrofit import read_lexicon, retrofit
 from rntn.embeddings.settings import EmbeddingSettings
-from rntn.embeddings.training import STATE, train_vectors
+from rntn.embeddings.training import STATE
 from rntn.embeddings.vectors import WordVectors
 from rntn.errors import InputError
 from rntn.runs.config import Config, compose, validated
-from rntn.runs.embedding import Sentences, corpus_of, retrofit_identity, source_identity
+from rntn.runs.embedding import VECTORS, Sentences, named_vectors, trained_vectors, retrofit_identity, source_identity
 from rntn.runs.folder import claimed, folder_for, write_config
 from rntn.storage import write_text
 
 log = logging.getLogger(__name__)
 
-VECTORS = "vectors.txt"
 
 
 @dataclass(frozen=True)
@@ -71,10 +70,10 @@ def _run(config: Config) -> tuple[Path, WordVectors | None]:
         write_config(folder, config)
         lexicon = read_lexicon(settings.retrofit) if settings.retrofit else None
         if settings.name == "file":
-            vectors = read_vectors(Path(str(settings.path)).expanduser())
+            vectors = named_vectors(str(settings.path))
             write_text(folder / "history.jsonl", "")
         else:
-            vectors = train_vectors(corpus_of(settings, sentences), settings, folder)
+            vectors = trained_vectors(settings, sentences, folder)
         if lexicon is not None:
             vectors = retrofit(vectors, lexicon)
         write_vectors(vectors, folder / VECTORS)

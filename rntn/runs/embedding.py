@@ -3,10 +3,11 @@
 import logging
 from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from rntn import bundled
 from rntn.data.imdb import imdb_reviews
 from rntn.embeddings.files import read_vectors
 from rntn.embeddings.retrofit import lexicon_file, read_lexicon, retrofit
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 Sentences = Sequence[Sequence[str]]
 Thing = TypeVar("Thing")
 
+VECTORS = "vectors.txt"
 _LARGE_FILE = 2**24
 
 
@@ -38,24 +40,19 @@ def pretrained_vectors(
     wanted = set(wanted)
     source = source_identity(settings, sentences)
 
-    def train(folder: Path | None) -> WordVectors:
-        return train_vectors(corpus_of(settings, sentences), settings, folder)
-
     def choose(folder: Path | None) -> WordVectors:
         lexicon = read_lexicon(settings.retrofit) if settings.retrofit else None
         if settings.name == "file":
             # The lexicon's words come too, so that a word's vector is the same whatever is wanted.
             linked = {w for word, others in (lexicon or {}).items() for w in (word, *others)}
             needed = wanted | set(map(normalise, linked))
-            path = Path(str(settings.path)).expanduser()
-            vectors = read_vectors(path, settings.keep, lambda word: normalise(word) in needed)
+            vectors = named_vectors(str(settings.path), settings.keep, lambda word: normalise(word) in needed)
         else:
+            train = partial(trained_vectors, settings, sentences)
             vectors = _cached("vectors", source, train, _load_vectors, _save_vectors)
         if lexicon is not None:
             vectors = retrofit(vectors, lexicon)
-        rows = range(len(vectors))
-        kept = [row for row in rows if row < settings.keep or normalise(vectors.words[row]) in wanted]
-        return vectors.select(kept).normalised()
+        return vectors.first(settings.keep, lambda word: normalise(word) in wanted).normalised()
 
     key = [embedding_identity(settings) | source | {"freeze": None}, sorted(wanted)]
     vectors = _cached("vectors", key, choose, _load_vectors, _save_vectors)
@@ -78,9 +75,10 @@ def embedding_identity(settings: EmbeddingSettings) -> dict[str, Any]:
 def source_identity(settings: EmbeddingSettings, sentences: Sentences = ()) -> dict[str, Any]:
     """What the vectors depend on before they are retrofitted."""
     identity = {key: getattr(settings, key) for key in settings.in_use()}
-    for key in ("path", "init"):
-        if identity.get(key) is not None:
-            identity[key] = _content(Path(identity[key]).expanduser())
+    if "path" in identity:
+        identity["path"] = _content(vector_file(identity["path"]))
+    if identity.get("init") is not None:
+        identity["init"] = _content(vector_file(identity["init"]))
     if identity.get("corpus") is not None:
         identity["corpus"] = _corpus_content(_corpus_path(identity["corpus"]))
     elif "corpus" in identity and sentences:
@@ -91,6 +89,33 @@ def source_identity(settings: EmbeddingSettings, sentences: Sentences = ()) -> d
 def retrofit_identity(settings: EmbeddingSettings) -> dict[str, Any]:
     path = lexicon_file(settings.retrofit) if settings.retrofit else None
     return {"retrofit": _content(path) if path else settings.retrofit}
+
+
+def vector_file(name: str) -> Path:
+    """A vector file, the one in an `embed` run's folder, or the file of the `bundled` vectors."""
+    path = bundled.PARSER if name == "bundled" else Path(name).expanduser()
+    return path / VECTORS if path.is_dir() else path
+
+
+def named_vectors(
+    name: str, first: int | None = None, also: Callable[[str], bool] | None = None
+) -> WordVectors:
+    """`read_vectors` for anything that `vector_file` takes."""
+    if name != "bundled":
+        return read_vectors(vector_file(name), first, also)
+    from rntn.parsing.parser import Parser
+
+    return Parser.load().word_vectors().first(first, also)
+
+
+def trained_vectors(
+    settings: EmbeddingSettings, sentences: Sentences, folder: Path | None
+) -> WordVectors:
+    corpus, init = corpus_of(settings, sentences), None
+    if settings.init is not None and "init" in settings.in_use():
+        words = set(corpus.words)
+        init = named_vectors(settings.init, 0, lambda w: "_" in w or normalise(w) in words)
+    return train_vectors(corpus, settings, folder, init)
 
 
 def corpus_of(settings: EmbeddingSettings, sentences: Sentences) -> Corpus:

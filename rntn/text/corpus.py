@@ -13,6 +13,7 @@ from jaxtyping import Int
 from rntn.errors import InputError
 from rntn.progress import progress
 from rntn.storage import read_json, reading, replacing, write_json
+from rntn.text.corpus_pieces import LINE_END_PIECE, PieceNumbers
 from rntn.text.normal import normalise
 from rntn.text.tokenizers import Tokenizer, split_pieces, without_markup
 from rntn.trees.trees import ranges
@@ -26,7 +27,6 @@ MAX_PIECE = 2**20
 
 _BLOCK = 2**18
 _LONGEST_SPLIT_PIECE = 1000  # Longer ones are not language, and NLTK's time grows quadratically.
-_LINE_END_PIECE = b"\xff"  # No UTF-8 text holds this byte.
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +43,8 @@ class Corpus:
     @classmethod
     def from_sentences(cls, sentences: Iterable[Sequence[str]]) -> "Corpus":
         """A corpus of text that is tokenised already, a sentence a line."""
-        numbers = _numbering()
-        pieces = chain.from_iterable([*map(str.encode, s), _LINE_END_PIECE] for s in sentences)
+        numbers = PieceNumbers().numbers
+        pieces = chain.from_iterable([*map(str.encode, s), LINE_END_PIECE] for s in sentences)
         ids = np.fromiter(map(numbers.__getitem__, pieces), np.int32)
         return _from_pieces([ids], numbers, lambda pieces: [[piece] for piece in pieces])
 
@@ -111,13 +111,10 @@ def corpus_files(path: Path) -> list[Path]:
 
 def tokenise(texts: Iterable[str], tokenizer: Tokenizer) -> Corpus:
     """The corpus of a text that comes in parts, each of which ends at white space."""
-    numbers, parts = _numbering(), []
+    number = PieceNumbers()
     with progress("reading the corpus", None):
-        for text in texts:
-            spaced = without_markup(text, tokenizer).encode().replace(b"\n", b" \xff ")
-            pieces = spaced.split()
-            parts.append(np.fromiter(map(numbers.__getitem__, pieces), np.int32, len(pieces)))
-        return _from_pieces(parts, numbers, lambda pieces: _split(pieces, tokenizer))
+        parts = [number(without_markup(text, tokenizer).encode()) for text in texts]
+        return _from_pieces(parts, number.numbers, lambda pieces: _split(pieces, tokenizer))
 
 
 def blocks(ids: np.ndarray, size: int = _BLOCK) -> Iterator[np.ndarray]:
@@ -157,11 +154,6 @@ def _texts(path: Path) -> Iterator[str]:
         yield rest + "\n"
 
 
-def _numbering() -> dict[bytes, int]:
-    """Gives each new piece the next number."""
-    return defaultdict(count(1).__next__, {_LINE_END_PIECE: 0})
-
-
 def _split(pieces: list[str], tokenizer: Tokenizer) -> list[list[str]]:
     short = [piece if len(piece) <= _LONGEST_SPLIT_PIECE else "" for piece in pieces]
     return [
@@ -176,12 +168,13 @@ def _from_pieces(
     split: Callable[[list[str]], list[list[str]]],
 ) -> Corpus:
     """Split and normalise each distinct piece once, then put its words wherever it stood."""
-    tokens = split([piece.decode() for piece in islice(numbers, 1, None)])
     words: dict[str, int] = defaultdict(count().__next__)
-    flat = list(chain.from_iterable(tokens))
-    word_of = {token: words[normalise(token)] for token in dict.fromkeys(flat)}
-    table = np.array([LINE_END, *map(word_of.__getitem__, flat)], np.int32)
-    sizes = np.array([1, *map(len, tokens)], np.int32)
+    flat, lengths, pieces = [LINE_END], [1], islice(numbers, 1, None)
+    while batch := [piece.decode() for piece in islice(pieces, 4096)]:
+        tokens = split(batch)
+        flat += map(words.__getitem__, map(normalise, chain.from_iterable(tokens)))
+        lengths += map(len, tokens)
+    table, sizes = np.array(flat, np.int32), np.array(lengths, np.int32)
     starts, one_each = np.cumsum(sizes) - sizes, (sizes == 1).all()
     for at, part in enumerate(parts):
         parts[at] = table.take(part if one_each else ranges(starts.take(part), sizes.take(part)))

@@ -75,9 +75,10 @@ def _plain_tokens(piece: str, name: Tokenizer) -> list[str]:
     """The tokens of a piece that is too plain to be worth NLTK's second of import time, or none."""
     if piece.isascii() and piece.isalnum():
         return [] if piece.lower() in _FUSED else [piece]
+    piece = piece.replace("’", "'")
     if _WHOLE.fullmatch(piece):
         return [piece]
-    if name == "treebank" and (match := _PLAIN.fullmatch(piece.replace("’", "'"))):
+    if name == "treebank" and (match := _PLAIN.fullmatch(piece)):
         opening, word, clitic, closing, mark = match.groups()
         parts = word.lower().split("-")
         if _FUSED.isdisjoint(parts) and not (mark == "." and _keeps_full_stop(word.split("-")[-1])):
