@@ -24,15 +24,17 @@ train:
   length_power: 0.0   # weighs a phrase's loss by its length to this power
 
 optimizer:
-  lr: 0.01            # composer, classifier and projection
-  word_lr: 0.07       # word tables
+  lr: 0.08            # composer, classifier and projection
+  word_lr: 0.15       # word tables
+  tensor_lr_scale: 0.1  # times lr, for the composer's arrays of three or more axes
+  eps: 1.0e-6         # added to the squared gradients, under the root
   reset: false        # forget the optimiser's state at each epoch, as CoreNLP does
 
 # The loss is summed over nodes and averaged over trees; each l2 adds l2 / 2 * |w|^2 to it.
 regularise:
-  word_dropout: 0.15        # a word's learned rows are replaced by the unknown word's
+  word_dropout: 0.1         # a word's learned rows are replaced by the unknown word's
   pretrained_dropout: 0.0   # units of pretrained vectors, before their projection
-  leaf_dropout: 0.3         # units of word vectors
+  leaf_dropout: 0.4         # units of word vectors
   cell_dropout: 0.0         # wherever a composer calls self.dropout
   output_dropout: 0.0       # units that the classifier sees
   l2: 1.0e-3                # the composer's matrices, and the projection
@@ -40,6 +42,7 @@ regularise:
   l2_classifier: 1.0e-4
   l2_words: 1.0e-4          # the rows of the batch's words
   average: 0.999            # decay of the moving average of all weights but word tables; 0 is none
+  word_average: 0.75        # the same for the word vectors, an epoch at a time
 
 # With -m: this many seeded draws from `space`, and from intervals on the command line.
 search:

@@ -2,5 +2,5 @@
 model:
   name: mvrnn
   _target_: rntn.models.mvrnn.MVRNN
-  dim: 25
+  dim: 32
   reconstruction: 0.0

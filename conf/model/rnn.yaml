@@ -2,5 +2,5 @@
 model:
   name: rnn
   _target_: rntn.models.rnn.RNN
-  dim: 25
+  dim: 32
   reconstruction: 0.0

@@ -2,5 +2,5 @@
 model:
   name: rntn
   _target_: rntn.models.rntn.RNTN
-  dim: 25
+  dim: 32
   reconstruction: 0.0

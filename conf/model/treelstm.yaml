@@ -2,5 +2,5 @@
 model:
   name: treelstm
   _target_: rntn.models.treelstm.TreeLSTM
-  dim: 25
+  dim: 32
   reconstruction: 0.0

@@ -2,5 +2,5 @@
 model:
   name: vecavg
   _target_: rntn.models.vecavg.VecAvg
-  dim: 25
+  dim: 32
   reconstruction: 0.0

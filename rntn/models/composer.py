@@ -43,7 +43,7 @@ class Composer(nn.Module):
 
     @nn.compact
     def node_loss(self, left: State, right: State, parent: State) -> Float[Array, ""]:
-        """An extra loss at each inner node: here the recursive autoencoder's (Socher et al. 2011)."""
+        """An extra loss at each inner node: here the autoencoder's of Socher et al. 2011."""
         if not self.reconstruction:
             return jnp.zeros(())
         children = jnp.concatenate([self.readout(left), self.readout(right)])

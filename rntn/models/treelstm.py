@@ -1,4 +1,4 @@
-"""The binary Tree-LSTM (Tai et al. 2015), with dropout on the candidate cell (Looks et al. 2017)."""
+"""The binary Tree-LSTM (Tai et al. 2015), with the cell dropout of Looks et al. 2017."""
 
 import flax.linen as nn
 import jax.numpy as jnp

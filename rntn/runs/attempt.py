@@ -22,7 +22,7 @@ from rntn.storage import write_json, write_text
 from rntn.training.checkpoint import Checkpoint
 from rntn.training.epoch import Trainee
 from rntn.training.model import Model
-from rntn.training.step import Learner, TrainState
+from rntn.training.step import TrainState
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ class Attempt:
         self.lesson = lesson
         self.initial, self.trainer, self._trainee = lesson.start(self.job)
         state = self._trainee.state
-        self.best = jax.tree.map(np.zeros_like, (state.averaged, state.tables))
+        self.best = jax.tree.map(np.zeros_like, state.weights)
         for path in self._states():
             try:
                 state, self.best, self.history = Checkpoint(state, self.best, []).restored(path)
@@ -72,15 +72,11 @@ class Attempt:
         self._write_status("running")
 
     def trainee(self) -> Trainee:
-        state = self.state
-        if self.job.settings.optimizer.reset:
-            fresh = jax.jit(Learner.init, static_argnums=0)(self.trainer.learner, *state[:2])
-            state = fresh._replace(averaged=state.averaged, updates=state.updates)
-        return self._trainee._replace(state=state, epoch=len(self.history) + 1)
+        return self._trainee._replace(state=self.state, epoch=len(self.history) + 1)
 
     def end_epoch(self, state: TrainState, loss: float, seconds: float) -> None:
         self.state, epoch = state, len(self.history) + 1
-        weights = state.averaged, state.tables
+        weights = state.weights
         if not all(np.isfinite(array).all() for array in jax.tree.leaves((loss, weights))):
             raise DivergedError(
                 f"diverged in epoch {epoch}: the loss or a weight is NaN or infinite; "

@@ -63,6 +63,8 @@ class OptimizerSettings:
     name: Literal["adagrad", "adam", "sgd"]
     lr: Amount
     word_lr: Amount
+    tensor_lr_scale: Amount
+    eps: Annotated[float, Ge(1e-30)]
     reset: bool
 
 
@@ -78,6 +80,7 @@ class Regularisers:
     l2_classifier: Amount
     l2_words: Amount
     average: Rate
+    word_average: Rate
 
 
 @dataclass(frozen=True)

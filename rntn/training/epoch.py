@@ -48,13 +48,13 @@ class Trainer:
         `advance` is told each share of the epoch as it is queued.
         """
         orders = [self._order(trainee) for trainee in trainees]
-        runs = [(each.state, each.knobs, _dropout_seed(each)) for each in trainees]
+        runs = [(each.state, each.knobs, _dropout_seed(each), each.epoch) for each in trainees]
         if devices:
             sharding = NamedSharding(Mesh(np.array(devices), "runs"), PartitionSpec("runs"))
-            state, knobs, seed = jax.device_put(jax.tree.map(_stack, *runs), sharding)
+            state, knobs, seed, epoch = jax.device_put(jax.tree.map(_stack, *runs), sharding)
             frozen = jax.device_put(self.frozen, NamedSharding(sharding.mesh, PartitionSpec()))
         else:
-            [(state, knobs, seed)], frozen = runs, self.frozen
+            [(state, knobs, seed, epoch)], frozen = runs, self.frozen
 
         losses: list[jax.Array] = []
         for steps, capacity in self._chunks(orders):
@@ -70,9 +70,10 @@ class Trainer:
             losses.append(loss)
             advance(len(steps) / len(orders[0]))
 
+        state = (_fused_end if devices else _end)(self.learner, state, knobs, epoch)
         means = np.sum(jax.device_get(losses), 0, dtype=float) / len(orders[0])
         if not devices:
-            return [(state, float(means))]
+            return [(jax.block_until_ready(state), float(means))]
         state = jax.device_get(state)
         return [
             (jax.tree.map(lambda array, run=run: array[run], state), mean)
@@ -105,6 +106,12 @@ class Trainer:
 
 
 _steps = jax.jit(Learner.steps, static_argnums=(0, 5), donate_argnums=1)
+_end = jax.jit(Learner.end_epoch, static_argnums=0, donate_argnums=1)
+
+
+@partial(jax.jit, static_argnums=0, donate_argnums=1)
+def _fused_end(learner: Learner, *arguments: Any) -> TrainState:
+    return jax.vmap(learner.end_epoch)(*arguments)
 
 
 @partial(jax.jit, static_argnums=(0, 5), donate_argnums=1)

@@ -61,7 +61,7 @@ class Model:
         return self.vocabulary.ids(words) != UNKNOWN
 
     def compacted(self) -> "Model":
-        """The same function, with the pretrained vectors projected and added to the learned ones."""
+        """The same function, with pretrained vectors projected and added to the learned ones."""
         if "pretrained" not in self.tables:
             return self
         params, tables = dict(self.params), dict(self.tables)

@@ -1,6 +1,8 @@
 """One update, and a run of them. Everything here is pure."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -16,10 +18,10 @@ from rntn.trees.batches import Batch
 Scalar = Float[ArrayLike, ""]
 
 # Each gives a direction; the learning rates are applied afterwards, so that they can be traced.
-OPTIMIZERS = {
-    "adagrad": optax.scale_by_rss(initial_accumulator_value=0.0, eps=1e-6),
-    "adam": optax.scale_by_adam(),
-    "sgd": optax.identity(),
+OPTIMIZERS: dict[str, Callable[[Any], optax.GradientTransformation]] = {
+    "adagrad": lambda eps: optax.scale_by_rss(initial_accumulator_value=0.0, eps=eps),
+    "adam": lambda eps: optax.scale_by_adam(eps=0.0, eps_root=eps),
+    "sgd": lambda eps: optax.identity(),
 }
 
 
@@ -28,12 +30,16 @@ class Knobs(NamedTuple):
 
     lr: Scalar
     word_lr: Scalar
+    tensor_lr_scale: Scalar
+    eps: Scalar
+    reset: Scalar
     dropout: Dropout
     l2: Scalar
     l2_tensor: Scalar
     l2_classifier: Scalar
     l2_words: Scalar
     average: Scalar
+    word_average: Scalar
     length_power: Scalar
 
 
@@ -43,8 +49,15 @@ class TrainState(NamedTuple):
     params_moments: optax.OptState
     tables_moments: optax.OptState
     averaged: Params
-    """A moving average of `params`: the weights that are evaluated."""
+    """A moving average of `params` over steps."""
+    averaged_vectors: Float[Array, "words dim"]
+    """One of the word vectors over epochs: over steps, it would undo the sparse updates."""
     updates: Int[Array, ""]
+
+    @property
+    def weights(self) -> tuple[Params, Tables]:
+        """The weights that are evaluated and saved."""
+        return self.averaged, self.tables | {"vector": self.averaged_vectors}
 
 
 @dataclass(frozen=True)
@@ -56,8 +69,26 @@ class Learner:
     batch_size: int
 
     def init(self, params: Params, tables: Tables) -> TrainState:
-        init = OPTIMIZERS[self.optimizer].init
-        return TrainState(params, tables, init(params), init(tables), params, jnp.zeros((), int))
+        moments = self._fresh_moments(params, tables)
+        return TrainState(params, tables, *moments, params, tables["vector"], jnp.zeros((), int))
+
+    def end_epoch(self, state: TrainState, knobs: Knobs, epoch: Int[ArrayLike, ""]) -> TrainState:
+        decay = jnp.minimum(knobs.word_average, (epoch - 1) / (epoch + 3))
+        vectors = optax.incremental_update(
+            state.tables["vector"], state.averaged_vectors, 1 - decay
+        )
+        params_moments, tables_moments = optax.tree.where(
+            knobs.reset > 0,
+            self._fresh_moments(state.params, state.tables),
+            (state.params_moments, state.tables_moments),
+        )
+        return state._replace(
+            averaged_vectors=vectors, params_moments=params_moments, tables_moments=tables_moments
+        )
+
+    def _fresh_moments(self, params: Params, tables: Tables) -> tuple[Any, Any]:
+        optimizer = OPTIMIZERS[self.optimizer](0.0)
+        return optimizer.init(params), optimizer.init(tables)
 
     def loss(
         self,
@@ -86,27 +117,27 @@ class Learner:
         seed: UInt32[ArrayLike, ""],
     ) -> tuple[TrainState, Float[Array, ""]]:
         """Update the parameters, and of the tables only the rows of the batch's words."""
-        optimizer = OPTIMIZERS[self.optimizer]
+        optimizer = OPTIMIZERS[self.optimizer](knobs.eps)
         rows, frozen_rows = rows_of((state.tables, frozen), batch)
         loss, (params_grad, rows_grad) = jax.value_and_grad(
             lambda params, rows: self.loss(params, rows | frozen_rows, batch, window, knobs, seed),
             argnums=(0, 1),
         )(state.params, rows)
 
-        def descend(values: Any, grads: Any, moments: Any, l2: Any, lr: Scalar) -> tuple[Any, Any]:
-            grads = jax.tree.map(lambda grad, rate, value: grad + rate * value, grads, l2, values)
+        def descend(values: Any, grads: Any, moments: Any, rates: Any) -> tuple[Any, Any]:
+            grads = jax.tree.map(lambda x, grad, rate: grad + rate.l2 * x, values, grads, rates)
             direction, moments = optimizer.update(grads, moments)
-            return optax.tree.add_scale(values, -lr, direction), moments
+            moved = jax.tree.map(lambda x, way, rate: x - rate.lr * way, values, direction, rates)
+            return moved, moments
 
-        params, params_moments = descend(
-            state.params, params_grad, state.params_moments, _l2(state.params, knobs), knobs.lr
-        )
+        rates = jax.tree.map_with_path(partial(_param_rates, knobs), state.params)
+        params, params_moments = descend(state.params, params_grad, state.params_moments, rates)
         # Pulling tuned pretrained vectors toward zero would only erase them.
-        l2_rows = {name: 0.0 if name == "pretrained" else knobs.l2_words for name in rows}
+        rates = {key: _Rates(knobs.word_lr, (key != "pretrained") * knobs.l2_words) for key in rows}
         rows_moments = jax.tree.map(
             lambda x: rows_of(x, batch) if x.ndim else x, state.tables_moments
         )
-        new = descend(rows, rows_grad, rows_moments, l2_rows, knobs.word_lr)
+        new = descend(rows, rows_grad, rows_moments, rates)
         tables, tables_moments = jax.tree.map(
             lambda table, rows: _put(table, rows, batch), (state.tables, state.tables_moments), new
         )
@@ -114,9 +145,9 @@ class Learner:
         # The horizon starts short, so that the first weights are soon forgotten.
         decay = jnp.minimum(knobs.average, state.updates / (state.updates + 10))
         averaged = optax.incremental_update(params, state.averaged, 1 - decay)
-        return TrainState(
-            params, tables, params_moments, tables_moments, averaged, state.updates + 1
-        ), loss
+        moments = params_moments, tables_moments
+        averages = averaged, state.averaged_vectors
+        return TrainState(params, tables, *moments, *averages, state.updates + 1), loss
 
     def steps(
         self,
@@ -138,15 +169,17 @@ class Learner:
         return lax.fori_loop(0, count, body, (state, jnp.zeros(())))
 
 
-def _l2(params: Params, knobs: Knobs) -> Params:
-    def rate(path: Any, value: Array) -> Scalar:
-        if value.ndim < 2:
-            return 0.0
-        if path[0].key == "classifier":
-            return knobs.l2_classifier
-        return knobs.l2 if value.ndim == 2 else knobs.l2_tensor
+class _Rates(NamedTuple):
+    lr: Scalar
+    l2: Scalar
 
-    return jax.tree.map_with_path(rate, params)
+
+def _param_rates(knobs: Knobs, path: Any, value: Array) -> _Rates:
+    if value.ndim > 2:
+        return _Rates(knobs.lr * knobs.tensor_lr_scale, knobs.l2_tensor)
+    if value.ndim < 2:
+        return _Rates(knobs.lr, 0.0)
+    return _Rates(knobs.lr, knobs.l2_classifier if path[0].key == "classifier" else knobs.l2)
 
 
 def _put(table: Array, rows: Array, batch: Batch) -> Array:

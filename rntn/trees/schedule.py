@@ -68,7 +68,7 @@ class Schedule:
 
 
 def in_order(trees: Trees, leaves: int, wide: bool) -> Iterator[tuple[Members, Capacity]]:
-    """Consecutive trees in full batches of `leaves` words, or in one small batch if that will do."""
+    """Consecutive trees in batches of `leaves` words, or in one small batch if that will do."""
     if len(trees.words) <= leaves // 8:
         leaves //= 8
     bounds = np.concatenate([[0], np.cumsum(trees.lengths[trees.roots])])

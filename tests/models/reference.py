@@ -1,0 +1,67 @@
+"""The papers' equations by plain recursion, in float64 NumPy, sharing no code with the product."""
+
+import numpy as np
+
+
+def sigmoid(x):
+    return 1 / (1 + np.exp(-x))
+
+
+def affine(layer, x):
+    return layer["kernel"].T @ x + layer["bias"]
+
+
+def lstm(i, o, u, remembered):
+    c = sigmoid(i) * np.tanh(u) + remembered
+    return sigmoid(o) * np.tanh(c), c
+
+
+def leaf(name, params, word):
+    x = word["vector"]
+    if name == "mvrnn":
+        return np.tanh(x), np.eye(len(x)) + word["matrix"].T / len(x)
+    if name == "treelstm":
+        return lstm(*np.split(affine(params["W"], x), 3), 0)
+    return (x, 1) if name == "vecavg" else (np.tanh(x), None)
+
+
+def compose(name, params, left, right):
+    (b, B), (c, C) = left, right
+    x = np.concatenate([b, c])
+    if name == "rnn":
+        return np.tanh(affine(params["W"], x)), None
+    if name == "rntn":
+        return np.tanh([x @ V @ x for V in params["V"]] + affine(params["W"], x)), None
+    if name == "mvrnn":
+        p = np.tanh(affine(params["W"], np.concatenate([C @ b, B @ c])))
+        return p, params["W_M"].T @ np.vstack([B, C])
+    if name == "treelstm":
+        i, o, u, f_left, f_right = np.split(affine(params["U"], x), 5)
+        return lstm(i, o, u, sigmoid(f_left + 1) * B + sigmoid(f_right + 1) * C)
+    return (B * b + C * c) / (B + C), B + C
+
+
+def forward(name, params, tables, forest, ids, reconstruction=0.0):
+    """Every node's logits in post-order, and the summed loss."""
+    logits, losses = [], []
+
+    def visit(tree):
+        if len(tree) == 2:
+            word = {key: table[ids[tree[1]]] for key, table in tables.items()}
+            if "pretrained" in word:
+                word["vector"] = word["vector"] + word["pretrained"] @ params["projection"]
+            state = leaf(name, params["composer"], word)
+        else:
+            left, right = visit(tree[1]), visit(tree[2])
+            state = compose(name, params["composer"], left, right)
+            if reconstruction:
+                error = affine(params["composer"]["decoder"], state[0]) - np.r_[left[0], right[0]]
+                losses.append(reconstruction * error @ error / 2)
+        logits.append(z := affine(params["classifier"], state[0]))
+        if tree[0] >= 0:
+            losses.append(np.log(np.exp(z).sum()) - z[tree[0]])
+        return state
+
+    for tree in forest:
+        visit(tree)
+    return np.array(logits), sum(losses)
