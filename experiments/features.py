@@ -1,8 +1,9 @@
 """Features for the linear baselines.
 
 Each row changes one thing in a bag of lower-case unigrams, trained and tested on whole sentences.
-The treebank's words are first joined into running text, for the tokenisers to split anew.
-Regularisation is chosen on dev for each row, and features are selected on the training set alone.
+The treebank's words are first joined into running text, for the tokenisers to split anew. Features
+are selected on the training set alone. Regularisation is chosen on dev for each row, so a change
+includes the luck of that choice; the settings column shows it.
 """
 
 from rntn.runs.studies.study import Study

@@ -14,6 +14,7 @@ from sklearn.feature_selection import chi2
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import LinearSVC
+from threadpoolctl import threadpool_limits
 
 from rntn.data.classes import is_scale
 from rntn.errors import InputError
@@ -46,6 +47,8 @@ class Fitted(NamedTuple):
     """What was picked on dev, and the number of features."""
 
 
+# The work is sparse: BLAS threads only wait for each other, tenfold on a busy machine.
+@threadpool_limits.wrap(limits=1)
 def fit_baseline(
     baseline: Baseline, splits: dict[str, Trees], class_names: Sequence[str]
 ) -> Fitted:

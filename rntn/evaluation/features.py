@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Annotated, Literal
 
 from annotated_types import Ge
@@ -53,7 +53,13 @@ class Features:
     def _tokens(self, phrase: Sequence[str]) -> Sequence[str]:
         if self.tokenizer == "gold":
             return [_normalise(word, False) for word in phrase]
-        return tokenize(running_text(phrase), self.tokenizer)
+        return _split_anew(tuple(phrase), self.tokenizer)
+
+
+# The systems of a feature study split the same sentences.
+@lru_cache(maxsize=2**16)
+def _split_anew(phrase: tuple[str, ...], tokenizer: Tokenizer) -> Sequence[str]:
+    return tokenize(running_text(phrase), tokenizer)
 
 
 def running_text(words: Sequence[str]) -> str:

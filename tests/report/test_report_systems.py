@@ -65,6 +65,13 @@ def test_settings_that_come_with_a_choice_do_not_name_a_system():
     assert [row["optimizer.lr"] for row in report_on(runs).rows] == [0.2, 0.2, 0.1, 0.1]
 
 
+def test_an_ablation_is_named_by_what_it_changed():
+    base = {"model__dim": 1, "train__a": 1, "train__b": 1, "train__c": 1}
+    runs = [trial(**base), *(trial(**base | {key: 2}) for key in base)]
+    ablations = {f"model.dim=1 train.{key}=2" for key in "abc"}
+    assert set(names(runs)) == {"model.dim=1", "model.dim=2"} | ablations
+
+
 def test_a_random_search_shows_every_sampled_setting():
     runs = [trial(optimizer__lr=1 / n, regularise__l2=n) for n in (1, 2, 3)]
     assert group_runs(runs)[1] == ["optimizer.lr", "regularise.l2"]

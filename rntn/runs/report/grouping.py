@@ -1,6 +1,6 @@
 """Finding the runs in a folder, and what varied between them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from rntn.storage import digest
 Settings = dict[str, Any]
 
 _NO_EFFECT = ("out", "overwrite", "search")
+_SHORT_NAME = 3  # With more settings than this, a name gives only the unusual ones.
 _INPUTS = ("data.", "split.", "embedding.", "train.init")
 
 
@@ -71,13 +72,15 @@ def group_runs(runs: Sequence[Run]) -> tuple[list[System], list[str]]:
     varied = [key for key in keys if len({settings.get(key) for settings in everything}) > 1]
     naming = _naming(everything, varied)
 
+    usual = _usual(everything, naming[1:]) if len(naming) > _SHORT_NAME else {}
+
     def order(group: tuple[Settings, list[Run]]) -> list[Any]:
         values = map(group[0].get, naming)
         return [(0, v) if isinstance(v, int | float) else (1, str(v)) for v in values]
 
     systems = [
         System(
-            " ".join(override(key, settings.get(key)) for key in naming or ["model.name"]),
+            _name(settings, naming or ["model.name"], usual),
             sorted(members, key=lambda run: [(key, value or 0) for key, value in repeat_of(run)]),
             {key: settings.get(key) for key in varied},
         )
@@ -122,6 +125,17 @@ def _naming(everything: Sequence[Settings], varied: Sequence[str]) -> list[str]:
     return chosen + [key for key in varied if kinds([*chosen, key]) > kinds(chosen)]
 
 
+def _usual(everything: Sequence[Settings], keys: Sequence[str]) -> Settings:
+    """The values that most systems have."""
+    counts = Counter((key, settings.get(key)) for settings in everything for key in keys)
+    return {key: value for (key, value), count in counts.items() if 2 * count > len(everything)}
+
+
+def _name(settings: Settings, keys: Sequence[str], unsaid: Settings) -> str:
+    pairs = [(key, settings.get(key)) for key in keys]
+    return " ".join(override(*pair) for pair in pairs if pair not in unsaid.items())
+
+
 def heading(key: str) -> str:
     """A setting as it is typed: `model` for `model.name`."""
     return key.removesuffix(".name")
@@ -132,7 +146,7 @@ def value_text(value: Any) -> str:
         return f"[{','.join(value)}]"
     if value is None or isinstance(value, bool):
         return {None: "null", True: "true", False: "false"}[value]
-    return f"{value:.6g}" if isinstance(value, float) else str(value)
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
 
 
 def override(key: str, value: Any) -> str:

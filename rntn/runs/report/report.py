@@ -168,7 +168,9 @@ class Report:
 
     def _named(self, system: System) -> dict[str, str]:
         named = {heading(key): value_text(system.settings[key]) for key in self.varied}
-        return named or {"system": system.name}
+        # Where each system changes one of many settings, names are narrower than columns.
+        narrower = max(len(each.name) for each in self.systems) < len("".join(named))
+        return named if named and not narrower else {"system": system.name}
 
     def _figures(self, system: System) -> dict[str, str]:
         return {

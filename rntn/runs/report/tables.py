@@ -10,7 +10,7 @@ from typing import Any
 
 Row = dict[str, Any]
 
-_NUMBER = re.compile(r"[-+<\[(]?\.?\d.*|")
+_NUMBER = re.compile(r"[-+<\[(]*\.?\d.*|")
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}

@@ -97,16 +97,19 @@ class Store:
                 for name, trees in splits.items()
             }
         config = dataclasses.asdict(baseline)
-        code = (baselines, features, lexicons, normal, stemming, tagging, tokenizers)
+        code = [baselines, features, lexicons, normal, stemming, tagging]
+        code += [] if baseline.tokenizer == "gold" else [tokenizers]
         data = [names, *(trees.content_hash for trees in splits.values())]
         identity = digest([_FORMAT, config, data, [inspect.getsource(each) for each in code]])
         path = self.folder / "linear" / f"{baseline.classifier}-{identity}.safetensors"
         try:
             probabilities, metrics = read_arrays(path)
         except InputError:
-            began = time.perf_counter()
+            began = (
+                time.process_time()
+            )  # The fit has one thread, so this is its time on an idle core.
             probabilities, chosen = baselines.fit_baseline(baseline, splits, names)
-            seconds = time.perf_counter() - began
+            seconds = time.process_time() - began
             metrics = {"chosen": chosen, "seconds": seconds, "device": processor()}
             write_arrays(path, probabilities, metrics)
         held_out = {name: (splits[name], each) for name, each in probabilities.items()}
