@@ -6,4 +6,4 @@ defaults:
 name: glove
 window: 10
 epochs: 15
-lr: 0.3
+lr: 0.2

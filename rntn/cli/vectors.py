@@ -107,7 +107,9 @@ def _evaluate(options: Options) -> None:
             result = f"spearman\t{score.value:.4f}"
         else:
             questions = word_vectors.read_questions(path)
-            score = word_vectors.analogy_score(vectors, questions, options.method, options.vocabulary)
+            score = word_vectors.analogy_score(
+                vectors, questions, options.method, options.vocabulary
+            )
             result = f"{options.method} %\t{score.value:.2f}"
         lines.append(f"{path.name}\t{result}\t{score.covered}/{score.total}")
     print(*lines, sep="\n")

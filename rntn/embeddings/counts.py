@@ -73,7 +73,9 @@ def word_document_counts(corpus: Corpus) -> csr_array:
     bounds = np.unique(np.append(0, ends - np.arange(len(ends))))
     ids = corpus.ids[is_word]
     bounds = bounds.astype(np.int32 if len(ids) < 2**31 else np.int64)
-    counts = csr_array((np.ones(len(ids), np.float32), ids, bounds), (len(bounds) - 1, len(corpus.words)))
+    counts = csr_array(
+        (np.ones(len(ids), np.float32), ids, bounds), (len(bounds) - 1, len(corpus.words))
+    )
     counts.sum_duplicates()
     return counts.T.tocsr()
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Float
 
 
 class Table(NamedTuple):
@@ -104,7 +104,7 @@ products.defvjp(
 
 
 def transposed(matrices: Float[Array, "n i j"]) -> Float[Array, "n j i"]:
-    """A transpose that XLA will not fold into a product, which on a CPU would take twice as long."""
+    """A transpose that XLA will not fold into a product, where a CPU would take twice as long."""
     return jax.lax.optimization_barrier(matrices.mT)
 
 
@@ -153,7 +153,7 @@ def merge(versions: Sequence[Table], rate: Float[Array, ""]) -> tuple[Table, ...
 
     A worker takes a row 1 - exp(-λ) of the way to its optimum, where λ is the step size times the
     curvature that it met, which the squared gradients estimate. One after another the workers
-    would go 1 - exp(-Σλ) of the way. So a rare word's changes are added, a frequent word's averaged.
+    would go 1 - exp(-Σλ) of the way. So a rare row's changes are added, a frequent row's averaged.
     """
     base, *copies = versions
     met = jnp.stack([copy.squares - base.squares for copy in copies])

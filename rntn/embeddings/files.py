@@ -68,7 +68,9 @@ class _Layout:
 
 
 def read_vectors(
-    path: str | os.PathLike[str], first: int | None = None, also: Callable[[str], bool] | None = None
+    path: str | os.PathLike[str],
+    first: int | None = None,
+    also: Callable[[str], bool] | None = None,
 ) -> WordVectors:
     """Read a vector file of any format. Of a repeated word, the first row counts.
 
@@ -123,7 +125,10 @@ def write_vectors(
         raise InputError(f"{path}: not written, since the vectors hold NaN or infinity")
     encode = np.ndarray.tobytes if format == "binary" else _decimals
     matrix = np.ascontiguousarray(vectors.matrix, "<f4")
-    with replacing(path) as scratch, _COMPRESSORS.get(path.suffix.lower(), open)(scratch, "wb") as f:
+    with (
+        replacing(path) as scratch,
+        _COMPRESSORS.get(path.suffix.lower(), open)(scratch, "wb") as f,
+    ):
         if format != "glove":
             f.write(b"%d %d\n" % matrix.shape)
         rows = zip(vectors.words, matrix, strict=True)

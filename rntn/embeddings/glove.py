@@ -9,8 +9,6 @@ import logging
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
-import os
-K=lambda k,d: type(d)(os.environ.get(k,d))
 
 import jax
 import jax.numpy as jnp
@@ -60,7 +58,7 @@ def plan(corpus: Corpus, settings: EmbeddingSettings, start: np.ndarray) -> Plan
         timed = []
         for kind in kinds:
             size, height = kind.rows.shape
-            a_step = 1 if height > 1 else int(np.clip(size // 500, 1, K("B",32)))
+            a_step = 1 if height > 1 else int(np.clip(size // 500, 1, 32))
             steps = int(np.clip(size // a_step // 128, 8, 64))
             shares = np.array_split(rng.permutation(size), -(-size // (steps * a_step)))
             timed += [
@@ -69,13 +67,17 @@ def plan(corpus: Corpus, settings: EmbeddingSettings, start: np.ndarray) -> Plan
             ]
         return [block for _, block in sorted(timed, key=lambda pair: pair[0])]
 
-    contexts = (rng.random(start.shape, np.float32) - 0.5) / settings.dim
-    first, second = (table(np.pad(v, ((0, 0), (0, 2))), K("A0",1.)) for v in (start, contexts))
+    # The result is the sum of the two tables, so that is what equals `start`.
+    apart = (rng.random(start.shape, np.float32) - 0.5) / settings.dim
+    first, second = (
+        table(np.pad(start / 2 + half, ((0, 0), (0, 2))), 0.2) for half in (apart, -apart)
+    )
     return Plan(
         start=(first, second),
         blocks=epoch,
-        rate=lambda done: settings.lr * min(1, 0.05 + done / K("WU",1e-9)) * (1 - done*K("DEC",0.)),
-        blocks_a_round=max(1, len(start) // K("RND",3000)),
+        # AdaGrad's first steps are its longest, and the noise that they add is slow to fade.
+        rate=lambda done: settings.lr * min(1, 0.05 + 10 * done) * (1 - 0.3 * done),
+        blocks_a_round=max(1, len(start) // 3000),
         vectors=lambda tables: np.add(tables[0].rows, tables[1].rows)[:, :-2],
     )
 
@@ -118,13 +120,13 @@ def patches(lower: csr_array, rng: np.random.Generator) -> tuple[Patches, Patche
     """Tiles and strips that between them hold each cell of a lower triangle once."""
     edges = np.arange(0, min(lower.shape[0], MAX_CORNER) + 1, 256)
     density = np.diff(lower.indptr[edges]) / np.diff(edges**2 / 2)
-    corner = int(edges[np.append(density >= K("DEN",DENSE), False).argmin()])
+    corner = int(edges[np.append(density >= DENSE, False).argmin()])
     corner = corner if corner >= 1024 else 0  # With few tiles, a word would get few steps.
     return _tiles(lower, corner, rng), _strips(lower, corner)
 
 
 def _tiles(lower: csr_array, corner: int, rng: np.random.Generator) -> Patches:
-    side = K("T",256) if corner >= 8192 else 128 if corner >= 4096 else 64
+    side = 256 if corner >= 8192 else 128 if corner >= 4096 else 64
     # With the words shuffled, every tile is a fair sample of the corner.
     words = rng.permutation(corner).astype(np.int32)
     band, place = np.divmod(np.argsort(words), side)

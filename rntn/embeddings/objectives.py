@@ -26,11 +26,20 @@ class Targets(NamedTuple):
     def one_to_one(self) -> bool:
         return self.weights.ndim == 2
 
-    @property
-    def pairs(self) -> Float[Array, "chunks hidden targets"]:
-        if self.one_to_one:
-            return self.weights[:, None] * jnp.eye(self.words.shape[1])
-        return self.weights
+    def spread(self, values: Float[Array, "chunks targets n"]) -> Float[Array, "chunks hidden n"]:
+        """For each hidden vector, the weighted sum of its targets' values."""
+        return self.weights[..., None] * values if self.one_to_one else self.weights @ values
+
+
+class Huffman(NamedTuple):
+    """The paths from the words up to the root. The nodes near the root are the last ones."""
+
+    paths: Int[Array, "words depth"]
+    """2 * node + turn, for the nodes below the top."""
+    depths: Int[Array, " words"]
+    """How many of those each word has."""
+    top: Int[Array, "words top"]
+    """At each top node 1 or -1 for the word's turn, or 0 if it does not come that way."""
 
 
 def contrastive(
@@ -69,36 +78,41 @@ def contrastive(
 
 
 def hierarchical(
-    targets: Targets,
-    paths: Int[Array, "words depth"],
-    depths: Int[Array, " words"],
-    slots: int,
-    chance: Float[Array, "chunks 1"],
+    targets: Targets, tree: Huffman, slots: int, chance: Float[Array, "chunks 1"]
 ) -> Problem:
     """Take the right turn at each node on the word's path down a Huffman tree.
 
-    A chunk's paths are laid end to end in `slots` places. Where they need more, an evenly spaced
-    sample of them stands for all, weighted so that the expected loss is the same.
+    All chunks share the top of the tree. The rest of a chunk's paths are laid end to end in `slots`
+    places. Where they need more, an evenly spaced sample with the same expected loss stands in.
     """
-    lengths = jnp.where(targets.pairs.any(1), depths[targets.words], 0)
+    is_target = targets.weights > 0 if targets.one_to_one else targets.weights.any(1)
+    lengths = tree.depths[targets.words] * is_target
     ends = lengths.cumsum(1)
     stride = jnp.maximum(ends[:, -1:] / slots, 1)
     places = ((jnp.arange(slots) + chance) * stride).astype(int)[:, None]
     depth = places - (ends - lengths)[..., None]
     owns = (depth >= 0) & (depth < lengths[..., None])
-    turns = paths[(owns * targets.words[..., None]).sum(1), (owns * depth).sum(1)]
-    weights = targets.pairs @ (owns * stride[..., None])
-    signs = 1 - 2 * (turns[:, None] % 2)
-    return [turns // 2], lambda hidden, rows: logistic(signs * products(hidden, rows), weights)
+    turns = tree.paths[(owns * targets.words[..., None]).sum(1), (owns * depth).sum(1)]
+    signs, weights = 1 - 2 * (turns[:, None] % 2), targets.spread(owns * stride[..., None])
+    top = tree.top[targets.words].astype(float)
+    passing, against = targets.spread(abs(top)), targets.spread(jnp.maximum(-top, 0))
+
+    def loss(hidden: Array, rows: Array, top_rows: Array) -> Array:
+        scores = products(hidden.reshape(1, -1, hidden.shape[2]), top_rows).reshape(passing.shape)
+        at_top = logistic(scores, passing) + jnp.sum(against * scores)  # log σ(-s) = log σ(s) - s
+        return at_top + logistic(signs * products(hidden, rows), weights)
+
+    nodes = len(tree.top) - 1
+    return [turns // 2, jnp.arange(nodes - top.shape[2], nodes)[None]], loss
 
 
 def softmax(targets: Targets, size: int) -> Problem:
     """The cross-entropy over the whole vocabulary."""
+    pairs = targets.spread(jnp.eye(targets.words.shape[1]))
 
     def loss(hidden: Array, rows: Array) -> Array:
         log_probabilities = jax.nn.log_softmax(hidden @ rows.T)
-        true = jnp.take_along_axis(log_probabilities, targets.words[:, None], 2)
-        return -jnp.sum(targets.pairs * true)
+        return -jnp.sum(pairs * jnp.take_along_axis(log_probabilities, targets.words[:, None], 2))
 
     return [jnp.arange(size)], loss
 
@@ -117,15 +131,15 @@ def _softplus(x: Array) -> Array:
 _softplus.defjvps(lambda tangent, _, x: tangent * jax.nn.sigmoid(x))
 
 
-def huffman(counts: Int[np.ndarray, " words"]) -> tuple[np.ndarray, np.ndarray]:
-    """Each word's path up to the root, as 2 * node + turn, and its length. `counts` descend."""
+def huffman(counts: Int[np.ndarray, " words"], top: int = 64) -> Huffman:
+    """The tree in which the words, given most frequent first, have the shortest paths."""
     size = len(counts)
     weights = [*counts.tolist(), *[np.inf] * size]
     turn_to = [0] * (2 * size - 1)
     leaf, inner = size - 1, size
     # The leaves, and the nodes as they are made, are two queues in rising order of weight.
     for node in range(size - 1):
-        total = 0
+        total = 0.0
         for turn in (0, 1):
             if leaf >= 0 and weights[leaf] <= weights[inner]:
                 child, leaf = leaf, leaf - 1
@@ -134,10 +148,15 @@ def huffman(counts: Int[np.ndarray, " words"]) -> tuple[np.ndarray, np.ndarray]:
             turn_to[child] = 2 * node + turn
             total += weights[child]
         weights[size + node] = total
-    above, root = np.array(turn_to, np.int32), 2 * size - 2
-    at, steps, depths = np.arange(size), [], np.zeros(size, np.int32)
-    while (below := at != root).any():
-        steps.append(above[at])
-        depths += below
-        at = np.where(below, size + steps[-1] // 2, root)
-    return np.stack(steps, 1), depths
+    above, top = np.array(turn_to, np.int32), min(top, size // 2)
+    words, at, steps = np.arange(size), np.arange(size), []
+    depths, signs = np.zeros(size, np.int32), np.zeros((size, top), np.int8)
+    while len(words):
+        steps.append(np.zeros(size, np.int32))
+        steps[-1][words] = above[at]
+        nodes, turns = np.divmod(above[at], 2)
+        high = nodes >= size - 1 - top
+        depths[words] += ~high
+        signs[words[high], nodes[high] - (size - 1)] = 1 - 2 * turns[high]
+        words, at = words[nodes < size - 2], size + nodes[nodes < size - 2]
+    return Huffman(*jax.device_put((np.stack(steps, 1), depths, signs)))

@@ -1,8 +1,7 @@
 """Retrofitting (Faruqui et al. 2015): drawing each vector towards its neighbours in a lexicon."""
 
-import csv
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
@@ -10,9 +9,9 @@ import numpy as np
 
 from rntn.data.downloads import Download, fetch
 from rntn.data.prepared import prepared_copy
+from rntn.embeddings.rows import read_rows
 from rntn.embeddings.vectors import WordVectors
 from rntn.errors import InputError
-from rntn.storage import reading
 from rntn.text.nltk_data import require
 
 log = logging.getLogger(__name__)
@@ -74,7 +73,7 @@ def retrofit(
 def read_lexicon(source: str | Path) -> dict[str, list[str]]:
     """`wordnet`, `ppdb`, `framenet`, or a file with a word and then its neighbours on each line.
 
-    The entries of a repeated headword are merged. A `.csv` file is read as a spreadsheet's.
+    The entries of a repeated headword are merged.
     """
     path = lexicon_file(source)
     lexicon: dict[str, dict[str, None]] = {}
@@ -97,25 +96,17 @@ def lexicon_file(source: str | Path) -> Path | None:
 
 
 def _entries(path: Path) -> list[list[str]]:
-    with reading(path) as file:
-        lines = list(file)
-    if ".csv" not in map(str.lower, path.suffixes):
-        # Bytes split at ASCII white space alone, so that U+00A0 stays inside its word.
-        rows = [[word.decode() for word in line.encode().split()] for line in lines]
-    else:
-        separator = max(",;\t", key=lambda mark: sum(mark in line for line in lines))
-        try:
-            cells = list(csv.reader(lines, delimiter=separator))
-        except csv.Error as error:
-            raise InputError(f"{path}: {error}") from error
-        rows = [[cell.strip() for cell in row if cell.strip()] for row in cells]
-    return [row for row in rows if row]
+    return [[word for word in fields if word] for _, fields in read_rows(path, ";|,")]
 
 
-@cache
-def _wordnet() -> list[list[str]]:
-    """Each word with its synonyms in each of its senses."""
+def _wordnet() -> Iterator[list[str]]:
+    """Each word with its synonyms in one of its senses."""
     from nltk.corpus import wordnet
 
-    senses = [synset.lemma_names() for synset in wordnet.all_synsets()]
-    return [[word, *(w for w in sense if w != word)] for sense in senses for word in sense]
+    # NLTK's Synset objects take ten times as long as reading their words from its files.
+    for part in ("noun", "verb", "adj", "adv"):
+        with wordnet.open(f"data.{part}") as file:
+            synsets = [line.split() for line in file.read().splitlines() if line[0] != " "]
+        for _, _, _, size, *rest in synsets:
+            sense = [lemma.partition("(")[0] for lemma in rest[: 2 * int(size, 16) : 2]]
+            yield from ([word, *(other for other in sense if other != word)] for word in sense)

@@ -27,7 +27,10 @@ History = list[dict[str, Any]]
 
 
 def train_vectors(
-    corpus: Corpus, settings: EmbeddingSettings, folder: Path | None = None, init: WordVectors | None = None
+    corpus: Corpus,
+    settings: EmbeddingSettings,
+    folder: Path | None = None,
+    init: WordVectors | None = None,
 ) -> WordVectors:
     """Train vectors of the kind that `settings.name` gives.
 
@@ -67,7 +70,9 @@ def _check(corpus: Corpus, settings: EmbeddingSettings) -> None:
         )
 
 
-def _descend(corpus: Corpus, settings: EmbeddingSettings, folder: Path | None, init: WordVectors | None) -> np.ndarray:
+def _descend(
+    corpus: Corpus, settings: EmbeddingSettings, folder: Path | None, init: WordVectors | None
+) -> np.ndarray:
     from rntn.embeddings import descent
 
     if settings.name == "glove":
@@ -76,7 +81,8 @@ def _descend(corpus: Corpus, settings: EmbeddingSettings, folder: Path | None, i
         from rntn.embeddings.word2vec import plan as make_plan
 
     plan = make_plan(corpus, settings, _start(corpus, settings, init))
-    tables, history = plan.start, []
+    tables = plan.start
+    history: History = []
     if saved := _read_state(folder):
         arrays, history = saved
         first, second = (descent.table(arrays[f"rows{n}"], arrays[f"squares{n}"]) for n in (0, 1))

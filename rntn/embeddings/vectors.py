@@ -92,7 +92,10 @@ class WordVectors:
         """The best answers to "a is to b as c is to what?", with their scores."""
         rows = [self.row(word) for word in (a, b, c)]
         cosines = self.unit[rows] @ self.unit.T
-        return self._best(analogy_scores(cosines, np.array([[0, 1, 2]]), method)[0], rows, count)
+        scores = analogy_scores(cosines, np.array([[0, 1, 2]]), method)[0]
+        if method == "3cosadd":  # As the cosine with b - a + c.
+            scores /= np.linalg.norm([-1, 1, 1] @ self.unit[rows]) or 1
+        return self._best(scores, rows, count)
 
     def _best(self, scores: np.ndarray, asked: list[int], count: int) -> list[tuple[str, float]]:
         order = np.argsort(-scores, kind="stable")[: count + len(asked)]

@@ -5,12 +5,10 @@ side are the inputs, so every pair falls in exactly one chunk. Each row is fetch
 where the textbook fetches it once a pair.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
-import math
-from typing import NamedTuple
-import os
-K=lambda k,d: type(d)(os.environ.get(k,d))
+from typing import Any, NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
@@ -60,8 +58,7 @@ def plan(corpus: Corpus, settings: EmbeddingSettings, start: np.ndarray) -> Plan
     noise /= noise.sum()
     cumulative = noise.cumsum()
     keep = keep_probabilities(corpus.counts, settings.subsample)
-    method, chunks, constants = _prepare(corpus, settings, noise)
-    constants = jax.device_put(constants)
+    method, chunks, lookup = _prepare(corpus, settings, noise)
 
     def block(
         text: np.ndarray, chosen: np.ndarray, rng: np.random.Generator, tables: Tables, rate: float
@@ -71,7 +68,7 @@ def plan(corpus: Corpus, settings: EmbeddingSettings, start: np.ndarray) -> Plan
         batches = batch_of(ids.reshape(STEPS_A_BLOCK, chunks, -1), cumulative, method, rng)
         steps = -(-len(chosen) // chunks)
         run = compiled(_steps, "method")
-        tables, loss, count = run(tables, batches, steps, rate, constants, method)
+        tables, loss, count = run(tables, batches, steps, rate, lookup, method)
         return tables, float(loss), float(count)
 
     def epoch(rng: np.random.Generator) -> Sequence[Block]:
@@ -81,11 +78,13 @@ def plan(corpus: Corpus, settings: EmbeddingSettings, start: np.ndarray) -> Plan
         shares = np.array_split(rng.permutation(len(text)), parts)
         return [partial(block, text, *each) for each in zip(shares, rng.spawn(parts), strict=True)]
 
+    # Starting AdaGrad's sums high makes a rare word's steps those of plain SGD.
+    squares = 10.0 if method.cbow else 100.0
     return Plan(
-        start=(table(start, K("A0",100.)), table(np.zeros_like(start), K("A0",100.))),
+        start=(table(start, squares), table(np.zeros_like(start), squares)),
         blocks=epoch,
         rate=lambda done: settings.lr * (1 - done),
-        blocks_a_round=-(-K("RND",5) * size // (STEPS_A_BLOCK * chunks * method.targets)),
+        blocks_a_round=-(-5 * size // (STEPS_A_BLOCK * chunks * method.targets)),
         vectors=lambda tables: np.array(tables[0].rows),
     )
 
@@ -120,7 +119,7 @@ def batch_of(
 
 
 def problem(
-    batch: Batch, constants: tuple[Array, ...], size: int, method: Method
+    batch: Batch, lookup: Any, size: int, method: Method
 ) -> tuple[tuple[Parts, Parts], Callable[[Parts, Parts], Array], Float[Array, ""]]:
     """The rows that a batch needs, its loss as a function of them, and its count of predictions."""
     window, middle = method.window, slice(method.window, -method.window)
@@ -139,12 +138,9 @@ def problem(
     if method.objective == "softmax":
         outputs, loss = objectives.softmax(targets, size)
     elif method.objective == "hierarchical":
-        paths, depths = constants
-        chance = batch.chance[:, -1:]
-        outputs, loss = objectives.hierarchical(targets, paths, depths, method.extra, chance)
+        outputs, loss = objectives.hierarchical(targets, lookup, method.extra, batch.chance[:, -1:])
     else:
-        shifts = constants[0] if method.objective == "nce" else None
-        outputs, loss = objectives.contrastive(targets, batch.noise, method.negatives, shifts)
+        outputs, loss = objectives.contrastive(targets, batch.noise, method.negatives, lookup)
 
     def loss_of_rows(inputs: Parts, output_rows: Parts) -> Array:
         return loss(_mean(context, *inputs) if method.cbow else inputs[0], *output_rows)
@@ -171,13 +167,13 @@ def _steps(
     batches: Batch,
     steps: int,
     rate: Array,
-    constants: tuple[Array, ...],
+    lookup: Any,
     method: Method,
 ) -> tuple[Tables, Array, Array]:
     def step(at: Array, state: tuple[Tables, Array, Array]) -> tuple[Tables, Array, Array]:
         tables, total, count = state
         batch = Batch(*(field[at] for field in batches))
-        ids, loss, predictions = problem(batch, constants, len(tables[0].rows), method)
+        ids, loss, predictions = problem(batch, lookup, len(tables[0].rows), method)
         tables, value = descend(tables, ids, loss, rate)
         return tables, total + value, count + predictions
 
@@ -186,16 +182,22 @@ def _steps(
 
 def _prepare(
     corpus: Corpus, settings: EmbeddingSettings, noise: np.ndarray
-) -> tuple[Method, int, tuple[np.ndarray, ...]]:
-    """The shape of a chunk, the chunks in a step, and the arrays that the objective looks up."""
-    cbow, constants = settings.name == "cbow", ()
-    targets, extra, words_a_step = K('C',22), K('N',10), K('B',1024)
+) -> tuple[Method, int, Any]:
+    """The shape of a chunk, the chunks in a step, and what the objective looks up for a word."""
+    cbow = settings.name == "cbow"
+    # Measured: at window 5 skip-gram's products are 32 by 32, and CBOW gains from more noise words.
+    targets, extra = (32, 16) if cbow else (22, 10)
+    words_a_step, lookup = 1024, cast(Any, None)
     if settings.objective == "nce":
-        constants = (np.log(len(noise) * settings.negatives * noise).astype(np.float32),)
+        lookup = jnp.log(len(noise) * settings.negatives * noise)
     elif settings.objective == "hierarchical":
-        constants = objectives.huffman(corpus.counts)
+        lookup, targets, words_a_step = objectives.huffman(corpus.counts), 10, 512
         kept = corpus.counts * keep_probabilities(corpus.counts, settings.subsample)[:-1]
-        targets, words_a_step = K('C',8), K('B',256)
-        extra = 16 * int(np.ceil(targets * np.average(constants[1], weights=kept) / 16))
+        extra = 16 * (1 + int(targets * np.average(lookup.depths, weights=kept) / 16))
+    elif settings.objective == "softmax":
+        words_a_step = 256
+    if settings.objective in ("negative", "nce"):
+        extra = max(extra, 2 * settings.negatives)
     method = Method(cbow, settings.objective, settings.window, settings.negatives, targets, extra)
-    return method, max(1, min(words_a_step, len(corpus.ids) // 1000) // targets), constants
+    # A small corpus still gets many steps.
+    return method, max(1, min(words_a_step, len(corpus.ids) // 1000) // targets), lookup

@@ -1,18 +1,19 @@
 """Scoring word vectors against people's similarity judgements and against analogies."""
 
-import csv
 import math
 import os
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress, count
 from pathlib import Path
 
 import numpy as np
 
+from rntn.embeddings.rows import read_rows
 from rntn.embeddings.vectors import Analogy, WordVectors, analogy_scores, unit_rows
 from rntn.errors import InputError
-from rntn.storage import reading
 
 Pair = tuple[str, str, float]
 Question = tuple[str, str, str, str]
@@ -20,6 +21,7 @@ Question = tuple[str, str, str, str]
 ANALOGY_VOCABULARY = 30_000
 _SCORES_AT_ONCE = 2**22
 _SCORE_COLUMN = re.compile(r"sim|score|human|mean|rating|gold", re.IGNORECASE)
+_COMMENT = re.compile(r"#+(?: |$)|:")
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
 
@@ -39,8 +41,9 @@ def similarity_score(vectors: WordVectors, pairs: Sequence[Pair]) -> Score:
     known = [pair for pair in pairs if pair[0] in vectors and pair[1] in vectors]
     value = math.nan
     if len({pair[2] for pair in known}) > 1:
-        a, b = (unit_rows(np.stack([vectors[pair[side]] for pair in known])) for side in (0, 1))
-        value = float(spearmanr((a * b).sum(1), [pair[2] for pair in known]).statistic)
+        firsts, seconds, scores = zip(*known, strict=True)
+        a, b = (unit_rows(np.stack([vectors[w] for w in side])) for side in (firsts, seconds))
+        value = float(spearmanr((a * b).sum(1), scores).statistic)
     return Score(value, len(known), len(pairs))
 
 
@@ -70,36 +73,42 @@ def read_pairs(path: str | os.PathLike[str]) -> list[Pair]:
 
     Titles and a header may come first. Among several columns, the header must name the score's.
     """
-    pairs: list[Pair] = []
-    header: list[str] = []
-    column = 2
-    for number, fields in _rows(Path(path)):
-        if not pairs:
-            numeric = [at for at in range(2, len(fields)) if _NUMBER.fullmatch(fields[at])]
-            if not numeric:
-                header = fields
-                continue
-            named = [at for at in numeric if _SCORE_COLUMN.search("".join(header[at : at + 1]))]
-            if (len(numeric) > 1 and not named) or fields[0].isdigit() and len(fields) > 3:
-                raise InputError(
-                    f"{path}:{number}: cannot tell the columns apart; put the two words first, and "
-                    "call the column of similarities 'score' in a header"
-                )
-            column = (named or numeric)[0]
-        if len(fields) <= column or not all(fields[:2]) or not _NUMBER.fullmatch(fields[column]):
-            raise InputError(f"{path}:{number}: expected two words and a score, found {fields[:6]}")
-        pairs.append((fields[0], fields[1], float(fields[column].replace(",", "."))))
-    if not pairs:
+    rows = _rows(Path(path))
+    width = Counter(len(fields) for _, fields in rows).most_common(1)
+    scored = (len(f) == width[0][0] >= 3 and any(map(_NUMBER.fullmatch, f)) for _, f in rows)
+    if (start := next(compress(count(), scored), None)) is None:
         raise InputError(f"{path}: no line holds two words and a score")
+    if (columns := _columns(rows[start][1], rows[start - 1][1] if start else [])) is None:
+        raise InputError(
+            f"{path}:{rows[start][0]}: cannot tell which column holds the similarity; call it "
+            "'score' in a header"
+        )
+    pairs = []
+    for number, fields in rows[start:]:
+        a, b, score = (fields[at] if at < len(fields) else "" for at in columns)
+        if not (a and b and _NUMBER.fullmatch(score)) or len(fields) > width[0][0]:
+            raise InputError(f"{path}:{number}: expected two words and a score, found {fields[:6]}")
+        pairs.append((a, b, float(score.replace(",", "."))))
     return pairs
+
+
+def _columns(first: list[str], header: list[str]) -> list[int] | None:
+    """Where the two words and the score are, judging by the first row and the one above it."""
+    numeric = [at for at, field in enumerate(first) if _NUMBER.fullmatch(field)]
+    named = [at for at in numeric if len(header) == len(first) and _SCORE_COLUMN.search(header[at])]
+    if len(first) == 3:
+        score = (named or numeric)[-1]
+        return [at for at in range(3) if at != score] + [score]
+    words = [at for at, field in enumerate(first) if field and at not in numeric]
+    if len(words) < 2 or (len(numeric) > 1 and not named):
+        return None
+    return [*words[:2], (named or numeric)[0]]
 
 
 def read_questions(path: str | os.PathLike[str]) -> list[Question]:
     """Four words a line, as in word2vec's questions-words.txt. Lines with `:` first are titles."""
     questions: list[Question] = []
     for number, fields in _rows(Path(path)):
-        if fields[0].startswith(":"):
-            continue
         if len(fields) != 4 or not all(fields):
             raise InputError(f"{path}:{number}: expected four words, found {fields[:6]}")
         questions.append((fields[0], fields[1], fields[2], fields[3]))
@@ -110,25 +119,10 @@ def read_questions(path: str | os.PathLike[str]) -> list[Question]:
 
 def holds_pairs(path: str | os.PathLike[str]) -> bool:
     """Whether a file is a similarity set, where most lines have a score, or a set of analogies."""
-    scored = [any(map(_NUMBER.fullmatch, fields[2:])) for _, fields in _rows(Path(path))]
-    return 2 * sum(scored) >= len(scored)
+    rows = _rows(Path(path))
+    return 2 * sum(any(map(_NUMBER.fullmatch, fields)) for _, fields in rows) >= len(rows)
 
 
 def _rows(path: Path) -> list[tuple[int, list[str]]]:
-    """The numbered lines that are not blank or comments, cut at the separator that most have."""
-    with reading(path) as file:
-        lines = [(n, line) for n, line in enumerate(file, 1) if not line.startswith("# ")]
-    separator = max("\t;|, ", key=lambda s: 2 * sum(t.count(s) >= 2 for _, t in lines) > len(lines) / 2)
-    rows = []
-    for number, line in lines:
-        try:
-            cut = separator != " " and separator in line
-            fields = next(csv.reader([line], delimiter=separator)) if cut else line.split()
-        except csv.Error as error:
-            raise InputError(f"{path}:{number}: {error}") from error
-        fields = [field.strip() for field in fields]
-        while fields and not fields[-1]:
-            fields.pop()
-        if fields:
-            rows.append((number, fields))
-    return rows
+    rows = read_rows(path, "\t;|,")
+    return [(number, fields) for number, fields in rows if not _COMMENT.match(" ".join(fields))]

@@ -12,12 +12,19 @@ from rntn.embeddings.training import STATE
 from rntn.embeddings.vectors import WordVectors
 from rntn.errors import InputError
 from rntn.runs.config import Config, compose, validated
-from rntn.runs.embedding import VECTORS, Sentences, named_vectors, trained_vectors, retrofit_identity, source_identity
+from rntn.runs.embedding import (
+    VECTORS,
+    Sentences,
+    code_identity,
+    named_vectors,
+    retrofit_identity,
+    source_identity,
+    trained_vectors,
+)
 from rntn.runs.folder import claimed, folder_for, write_config
 from rntn.storage import write_text
 
 log = logging.getLogger(__name__)
-
 
 
 @dataclass(frozen=True)
@@ -44,7 +51,8 @@ def embed_job(config: Config) -> Path:
 def check(config: Config) -> None:
     """Raise an error for bad settings or missing files, before any job of a sweep starts."""
     settings = _settings(config)
-    source_identity(settings), retrofit_identity(settings)
+    source_identity(settings)
+    retrofit_identity(settings)
 
 
 def _settings(config: Config) -> EmbeddingSettings:
@@ -61,7 +69,8 @@ def _run(config: Config) -> tuple[Path, WordVectors | None]:
         from rntn.runs.dataset import dataset_of
 
         sentences = dataset_of(config).train.sentences()
-    identity = {"embedding": source_identity(settings, sentences) | retrofit_identity(settings)}
+    embedding = source_identity(settings, sentences) | retrofit_identity(settings)
+    identity = {"embedding": embedding, "source": code_identity()}
     folder = folder_for(config, settings.name, identity)
     with claimed(folder, identity, config["overwrite"]):
         if (folder / VECTORS).exists():

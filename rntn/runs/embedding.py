@@ -46,7 +46,9 @@ def pretrained_vectors(
             # The lexicon's words come too, so that a word's vector is the same whatever is wanted.
             linked = {w for word, others in (lexicon or {}).items() for w in (word, *others)}
             needed = wanted | set(map(normalise, linked))
-            vectors = named_vectors(str(settings.path), settings.keep, lambda word: normalise(word) in needed)
+            vectors = named_vectors(
+                str(settings.path), settings.keep, lambda word: normalise(word) in needed
+            )
         else:
             train = partial(trained_vectors, settings, sentences)
             vectors = _cached("vectors", source, train, _load_vectors, _save_vectors)
@@ -89,6 +91,14 @@ def source_identity(settings: EmbeddingSettings, sentences: Sentences = ()) -> d
 def retrofit_identity(settings: EmbeddingSettings) -> dict[str, Any]:
     path = lexicon_file(settings.retrofit) if settings.retrofit else None
     return {"retrofit": _content(path) if path else settings.retrofit}
+
+
+@cache
+def code_identity() -> str:
+    """Changes with the code that tokenises and trains, so that no old vectors pass for new."""
+    package = Path(__file__).parent.parent
+    patterns = ("embeddings/*.py", "text/corpus*.py", "text/normal.py", "text/tokenizers.py")
+    return digest([file_hash(file) for each in patterns for file in sorted(package.glob(each))])
 
 
 def vector_file(name: str) -> Path:
@@ -159,7 +169,7 @@ def _cached(
     save: Callable[[Thing, Path], None],
 ) -> Thing:
     """Load a thing, or make it while other processes wait. A cache that fails costs only time."""
-    folder = cache_dir() / kind / digest(key)
+    folder = cache_dir() / kind / digest([key, code_identity()])
     with ExitStack() as stack:
         try:
             stack.enter_context(locked(folder))

@@ -1,6 +1,6 @@
 """A corpus as one array of word numbers, read from text a block at a time."""
 
-import logging
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,13 +12,11 @@ from jaxtyping import Int
 
 from rntn.errors import InputError
 from rntn.progress import progress
-from rntn.storage import read_json, reading, replacing, write_json
+from rntn.storage import read_arrays, reading, replacing, write_arrays
 from rntn.text.corpus_pieces import LINE_END_PIECE, PieceNumbers
 from rntn.text.normal import normalise
 from rntn.text.tokenizers import Tokenizer, split_pieces, without_markup
 from rntn.trees.trees import ranges
-
-log = logging.getLogger(__name__)
 
 LINE_END = -1
 FORMAT_VERSION = 1
@@ -75,19 +73,24 @@ class Corpus:
         return Corpus(self.words[:size], self.counts[:size], ids)
 
     def save(self, folder: Path) -> None:
-        with replacing(folder / "ids.npy") as scratch:
-            np.save(scratch, self.ids)
-        header = {"version": FORMAT_VERSION, "words": self.words, "counts": self.counts.tolist()}
-        write_json(folder / "words.json", header)
+        # The ids stay out of the safetensors file, which would copy them twice.
+        with replacing(folder / "ids.bin") as scratch:
+            scratch.write_bytes(self.ids.data)
+        header = {
+            "version": FORMAT_VERSION,
+            "words": self.words,
+            "crc32": zlib.crc32(self.ids.data),
+        }
+        write_arrays(folder / "words.safetensors", {"counts": self.counts}, header)
 
     @classmethod
     def load(cls, folder: Path) -> "Corpus":
-        header = read_json(folder / "words.json")
-        try:
-            ids = np.asarray(np.load(folder / "ids.npy", mmap_mode="r"))
-        except (OSError, ValueError, EOFError) as error:
-            raise InputError(f"{folder}: damaged token ids ({error})") from error
-        return cls(header["words"], np.array(header["counts"], np.int64), ids)
+        arrays, header = read_arrays(folder / "words.safetensors")
+        with reading(folder / "ids.bin", "rb") as file:
+            data = file.read()
+        if (header["version"], header["crc32"]) != (FORMAT_VERSION, zlib.crc32(data)):
+            raise InputError(f"{folder}: the token ids are damaged, or of another release")
+        return cls(header["words"], arrays["counts"], np.frombuffer(data, np.int32))
 
 
 def read_corpus(path: str | Path, tokenizer: Tokenizer = "treebank") -> Corpus:

@@ -33,8 +33,10 @@ _MISSING_SPACE = re.compile(r"(?<=[a-z]{2}\.)(?=[A-Z])")
 _INITIALS = re.compile(r"(?:[A-Za-z]{1,2}\.)+[A-Za-z]|[A-HJ-Z]")
 _CLITIC = re.compile(r"(?<=\w)(?=(?:n't|'(?:s|d|m|ll|re|ve))\b)", re.IGNORECASE)
 _PLAIN = re.compile(
-    r"(\()?([A-Za-z0-9]+?(?:-[A-Za-z0-9]+?)*)(n't|'(?:s|d|m|ll|re|ve))?(\))?([.,;:!?]|\.\.\.)?"
+    r"(\()?('\d0s|'em|[A-Za-z0-9]+?(?:-[A-Za-z0-9]+?)*)"
+    r"(n't|'(?:s|d|m|ll|re|ve))?(\))?([.,;:!?]|\.\.\.)?"
 )
+_DRAWN_OUT = re.compile(r"([^\W\d])\1{3,}")
 _SEPARATOR = "\0"
 _PIECES_A_CALL = 512
 
@@ -60,6 +62,8 @@ def split_pieces(pieces: Sequence[str], name: Tokenizer) -> list[list[str]]:
         raise InputError(f"unknown tokenizer {name!r}; choose from {get_args(Tokenizer)}")
     if name == "whitespace":
         return [[p] if p.isalnum() else _ALL_BUT_NO_BREAK_SPACE.findall(p) for p in pieces]
+    if name == "tweet":  # NLTK's own shortening would also turn 10000 into 1000.
+        pieces = [_DRAWN_OUT.sub(r"\1\1\1", piece) for piece in pieces]
     tokens = [_plain_tokens(piece, name) for piece in pieces]
     hard = [at for at, piece in enumerate(pieces) if piece and not tokens[at]]
     split = _treebank if name == "treebank" else _tweet
@@ -111,7 +115,7 @@ def _keeps_full_stop(word: str) -> bool:
 def _tweet(pieces: list[str]) -> list[list[str]]:
     from nltk.tokenize import TweetTokenizer
 
-    split = TweetTokenizer(reduce_len=True, match_phone_numbers=False).tokenize
+    split = TweetTokenizer(match_phone_numbers=False).tokenize
     pieces = [piece.replace("``", '"').replace("''", '"') for piece in pieces]
     return [
         [part for token in split(p) for part in _CLITIC.sub(" ", token).split()] for p in pieces

@@ -2,7 +2,7 @@
 # the keys that it has no use for, and they are no part of its identity.
 
 # Where the vectors come from
-path: null            # file: GloVe text, or word2vec text or binary
+path: null            # file: GloVe text, word2vec text or binary, rntn embed's folder, or bundled
 corpus: null          # a text file, a folder of them, or imdb; null is the training sentences
 tokenizer: treebank   # whitespace | treebank | tweet
 min_count: 5          # rarer words are dropped
