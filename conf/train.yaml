@@ -20,7 +20,7 @@ train:
   batch_size: 27
   select: mean        # the dev figure that picks the epoch: fine_root, ..., or the mean of them
   init: null          # a run to start from, or bundled
-  word_scale: 0.01    # the standard deviation of the initial word tables
+  word_scale: 0.1     # the standard deviation of the initial word tables
   length_power: 0.0   # weighs a phrase's loss by its length to this power
 
 optimizer:

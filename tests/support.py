@@ -4,12 +4,16 @@ import os
 import subprocess
 import sys
 
+import jax
 import numpy as np
+import pytest
 from hypothesis import strategies as st
 
 import rntn
 
 QUICK = ("data=sample", "split.fraction=0.25", "model=rnn", "model.dim=8", "train.epochs=3")
+
+on_cpu = pytest.mark.skipif(jax.default_backend() != "cpu", reason="only a CPU is deterministic")
 
 
 def random_tree(rng, words, shape="random", classes=5, vocabulary=12):

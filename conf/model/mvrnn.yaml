@@ -2,5 +2,5 @@
 model:
   name: mvrnn
   _target_: rntn.models.mvrnn.MVRNN
-  dim: 32
+  dim: 25
   reconstruction: 0.0

@@ -7,18 +7,19 @@ and the next window starts at the first of them. So one compiled shape serves tr
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
-from jaxtyping import Array, ArrayLike, Int, PyTree, UInt32
+from jaxtyping import Array, ArrayLike, Int, UInt32
 
 from rntn.models.residuals import Residuals
 from rntn.trees.batches import Batch
 
-States = PyTree[Array]
-"""Arrays with a leading axis of rows."""
+States: TypeAlias = Any
+"""A pytree of arrays with a leading axis of rows."""
 Compose = Callable[[Any, States, States, UInt32[Array, " rows"]], States]
 """`compose(shared, left, right, seeds)`. It treats each row alone, as a `vmap`ped function does."""
 
@@ -41,7 +42,7 @@ def fold(
     return _fold(compose, window, shared, leaves, seeds, batch)
 
 
-def children_of(states: States, children: Int[ArrayLike, "n 2"]) -> tuple[States, States]:
+def children_of(states: States, children: Int[np.ndarray, "n 2"]) -> tuple[States, States]:
     return take(states, children[:, 0]), take(states, children[:, 1])
 
 

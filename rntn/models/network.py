@@ -65,17 +65,17 @@ class Network:
         """`rows` are those of `batch.words`. Without `rates`, nothing is dropped."""
         size = len(batch.slots)
         node_seeds = fold_in(jnp.asarray(seed, jnp.uint32), batch.nodes)
-        seeds = Dropout(*(fold_in(node_seeds, place) for place in range(len(Dropout._fields))))
+        seeds = {name: fold_in(node_seeds, place) for place, name in enumerate(Dropout._fields)}
 
         def drop(x: Array, place: str) -> Array:
             if rates is None:
                 return x
-            return dropout(x, getattr(seeds, place)[: len(x)], getattr(rates, place))
+            return dropout(x, seeds[place][: len(x)], getattr(rates, place))
 
         # A dropped word keeps its pretrained vector, just as a word unseen in training does.
-        slots = batch.slots
+        slots: ArrayLike = batch.slots
         if rates is not None:
-            slots = jnp.where(dropped(seeds.word[:size], rates.word), 0, slots)
+            slots = jnp.where(dropped(seeds["word"][:size], rates.word), 0, slots)
         words = take({name: rows[name] for name in self.composer.word_shapes()}, slots)
         if self.pretrained_dim:
             pretrained = drop(take(rows["pretrained"], batch.slots), "pretrained")
@@ -85,20 +85,22 @@ class Network:
         shared = {"params": params["composer"]}
         if rates is not None:
             shared["noise"] = {"rate": rates.cell}
-        leaves = self._each("leaf", shared, words, seeds.cell[:size])
+        leaves = self._each("leaf", shared, words, seeds["cell"][:size])
         leaf = jax.tree.map(lambda rows: rows[0], leaves)
         shared |= self.composer.apply(shared, leaf, leaf, method="compose", mutable="once")[1]
         compose = partial(self._each, "compose")
         states = fold(
-            compose, window, shared, leaves, seeds.cell[size:], batch, self.plain_autodiff
+            compose, window, shared, leaves, seeds["cell"][size:], batch, self.plain_autodiff
         )
 
-        vectors = self._each("readout", shared, states, seeds.leaf)
+        vectors = self._each("readout", shared, states, seeds["leaf"])
         classifier = params["classifier"]
         logits = classifier["kernel"].T @ drop(vectors, "output").T + classifier["bias"][:, None]
         parents = jax.tree.map(lambda rows: rows[size:], states)
         family = *children_of(states, batch.children), parents
-        return Outputs(vectors, logits, self._each("node_loss", shared, *family, seeds.word[size:]))
+        return Outputs(
+            vectors, logits, self._each("node_loss", shared, *family, seeds["word"][size:])
+        )
 
     def _each(self, method: str, shared: dict[str, Any], *arguments: States) -> States:
         """A composer's method on every row. The last argument is the rows' dropout seeds."""
@@ -112,7 +114,7 @@ class Network:
         return jax.vmap(one)(*arguments)
 
 
-def rows_of(tables: Tables, batch: Batch) -> Tables:
+def rows_of(tables: Any, batch: Batch) -> Any:
     """The rows of a batch's words. A word past the end of a table takes the unknown word's."""
     return jax.tree.map(
         lambda table: take(table, jnp.where(batch.words < len(table), batch.words, 0)), tables

@@ -1,7 +1,7 @@
 """Which values the fold keeps from its forward pass, found from the composer's own derivative.
 
-`jax.vjp` gives a pullback that is a pytree of residuals. Those that depend on both the weights and
-the node are costly, and are kept in rows. The others are computed again from weights and children.
+`jax.vjp` gives a pullback that is a pytree of residuals. Those of a node that come from the
+weights or from a matrix product are kept. The others are cheap to make again from the children.
 """
 
 from collections.abc import Callable
@@ -29,15 +29,16 @@ class Residuals:
         trace = jax.make_jaxpr(lambda *inputs: _vjp(compose, *inputs)[1])
         whole = trace(shared, *nodes)
         fewer = trace(shared, *jax.tree.map(lambda rows: rows[1:], nodes))
-        weighted = set(map(id, whole.jaxpr.invars[: len(jax.tree.leaves(shared))]))
+        costly = set(map(id, whole.jaxpr.invars[: len(jax.tree.leaves(shared))]))
         for equation in whole.eqns:
-            if not weighted.isdisjoint(map(id, equation.invars)):
-                weighted.update(map(id, equation.outvars))
+            is_product = equation.primitive.name == "dot_general"
+            if is_product or not costly.isdisjoint(map(id, equation.invars)):
+                costly.update(map(id, equation.outvars))
         kept = {
             place: (axis, residual.aval)
             for place, residual in enumerate(whole.jaxpr.outvars)
             for axis, size in enumerate(whole.out_avals[place].shape)
-            if size != fewer.out_avals[place].shape[axis] and id(residual) in weighted
+            if size != fewer.out_avals[place].shape[axis] and id(residual) in costly
         }
         return cls(compose, kept)
 
@@ -57,6 +58,7 @@ class Residuals:
 
     def pullback(self, rows: Rows, *inputs: Any) -> Callable[[Any], tuple[Any, Any, Any]]:
         """With `rows` in their places, the compiler drops the code that would compute them."""
+        structure: Any
         residuals, structure = jax.tree.flatten(_vjp(self.compose, *inputs)[1])
         for place, (axis, _) in self.kept.items():
             residuals[place] = jnp.moveaxis(rows[place], 0, axis)

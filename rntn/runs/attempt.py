@@ -18,7 +18,7 @@ from rntn.runs.folder import FORMAT_VERSION, STATE, Run, write_config, write_pre
 from rntn.runs.job import Job
 from rntn.runs.lesson import Lesson, with_weights
 from rntn.runs.provenance import provenance
-from rntn.storage import write_json, write_text
+from rntn.storage import digest, write_json, write_text
 from rntn.training.checkpoint import Checkpoint
 from rntn.training.epoch import Trainee
 from rntn.training.model import Model
@@ -140,6 +140,7 @@ class Attempt:
             "seconds": sum(line["seconds"] for line in self.history),
             "data": job.dataset.hashes,
             "source": job.identity["source"],
+            "inputs": digest([job.identity["embedding"], job.identity["init"]]),
             "format_version": FORMAT_VERSION,
         }
         write_json(job.folder / "metrics.json", {"status": status} | results | about | provenance())

@@ -9,7 +9,11 @@ from pathlib import Path
 from typing import Any, TypeVar, cast, get_args, get_type_hints
 
 import hydra
+import hydra.version
 import pydantic
+from hydra._internal.hydra import Hydra
+from hydra._internal.utils import create_config_search_path
+from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException, OverrideParseException
 from omegaconf import DictConfig, OmegaConf
@@ -42,19 +46,18 @@ class App:
     def context(self) -> Iterator[None]:
         """Point Hydra at these configs, and then give back those of the caller's own app."""
         folders = [self.config_path, shipped("conf"), self.config_dir]
-        first, *others = (Path(folder).expanduser().resolve() for folder in folders if folder)
+        first, *others = found = [Path(each).expanduser().resolve() for each in folders if each]
+        if missing := [folder for folder in found if not folder.is_dir()]:
+            raise InputError(f"{missing[0]}: no such folder of configs")
+        search_path = create_config_search_path(str(first))
+        for folder in others:
+            search_path.prepend("rntn", f"file://{folder}", SearchPathQuery(provider="schema"))
         outer = GlobalHydra.instance().hydra
         GlobalHydra.instance().clear()
         try:
-            with hydra.initialize_config_dir(str(first), version_base="1.3"):
-                for folder in (first, *others):
-                    if not folder.is_dir():
-                        raise InputError(f"{folder}: no such folder of configs")
-                loader = GlobalHydra.instance().config_loader()
-                for folder in others:
-                    loader.get_search_path().append("rntn", f"file://{folder}")
-                loader.repository.initialize_sources(loader.get_search_path())  # type: ignore[attr-defined]
-                yield
+            hydra.version.setbase("1.3")
+            Hydra.create_main_hydra2(self.name, search_path)
+            yield
         finally:
             GlobalHydra.instance().hydra = outer
 

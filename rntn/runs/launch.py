@@ -1,10 +1,11 @@
 """Training jobs: alone, a job a core, or fused into one program. All use `train_group`."""
 
 import logging
+import sys
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -133,7 +134,9 @@ def _each(attempts: Sequence[Attempt], action: Callable[[Attempt], None]) -> Non
         list((pool.map if len(attempts) > 1 else map)(guarded, attempts))
 
 
-def _fused_groups(jobs: Sequence[Job], lessons: "_Lessons", settings: LaunchSettings) -> Any:
+def _fused_groups(
+    jobs: Sequence[Job], lessons: "_Lessons", settings: LaunchSettings
+) -> Iterator[list[Job]]:
     by_program = defaultdict(list)
     for job in jobs:
         by_program[job.program_key].append(job)
@@ -144,18 +147,18 @@ def _fused_groups(jobs: Sequence[Job], lessons: "_Lessons", settings: LaunchSett
 
 
 def _runs_that_fit(job: Job, lessons: "_Lessons") -> int:
-    """By XLA's account of one run's memory, with room for the copy that evaluation makes."""
-    devices = jax.local_devices()
-    if not (available := (devices[0].memory_stats() or {}).get("bytes_limit")):
-        return 2**31
+    if not (available := device_bytes()):
+        return sys.maxsize
     try:
         _, trainer, trainee = lessons(job).start(job)
-        used = trainer.lowered(trainee).compile().memory_analysis()
+        return jax.local_device_count() * max(1, available // trainer.bytes_needed(trainee))
     except Exception:
         return 1  # The jobs will meet the same error, and each will record it.
-    return len(devices) * max(
-        1, available // (3 * used.argument_size_in_bytes + 2 * used.temp_size_in_bytes)
-    )
+
+
+def device_bytes() -> int | None:
+    """One device's memory. A CPU does not say."""
+    return (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit")
 
 
 class _Stopped(BaseException):

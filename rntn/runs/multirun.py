@@ -1,5 +1,6 @@
 """Hydra's `-m`, for any app: the jobs of a sweep, and the launcher that runs them."""
 
+import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ from hydra._internal.callbacks import Callbacks
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.plugins import Plugins
 from hydra.types import HydraContext, RunMode
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig
 
 from rntn.errors import InputError
 from rntn.runs.config import App, Config, explained, quoted, resolved, validated
@@ -45,7 +46,7 @@ class Multirun:
                 )
             search = None
             if "search" in master:
-                search = validated(SearchSettings, OmegaConf.to_object(master.search), "search")
+                search = validated(SearchSettings, resolved(master.search), "search")
             preset = [
                 f"{key}={value}" for key, value in (master.hydra.sweeper.params or {}).items()
             ]
@@ -64,6 +65,8 @@ class Multirun:
             launcher = Plugins.instance().instantiate_launcher(
                 hydra_context=context, task_function=task, config=self.master
             )
+        if "Slurm" in type(launcher).__name__ and not shutil.which("srun"):
+            raise InputError("Slurm's srun is not here; hydra/launcher=submitit_local needs none")
         return launcher.launch(jobs, initial_job_idx=0)
 
 

@@ -2,9 +2,9 @@
 
 import math
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
-from typing import Any
+from typing import Any, cast
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import IntervalSweep, Override
@@ -45,7 +45,7 @@ def _draw(override: Override, seed: int, sample: int) -> str:
     rng = random.Random(f"{seed} {key} {sample}")
     if not isinstance(interval, IntervalSweep):
         return f"{key}={rng.choice(_values(override))}"
-    low, high = interval.start, interval.end
+    low, high = cast(tuple[float, float], (interval.start, interval.end))
     if "log" not in interval.tags:
         value = rng.uniform(low, high)
     elif min(low, high) > 0:
@@ -55,7 +55,7 @@ def _draw(override: Override, seed: int, sample: int) -> str:
     return f"{key}={round(value) if isinstance(low, int) else format(value, '.3g')}"
 
 
-def _flattened(space: Mapping[str, Any], prefix: str = "") -> Any:
+def _flattened(space: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
     for key, value in space.items():
         if isinstance(value, Mapping):
             yield from _flattened(value, f"{prefix}{key}.")

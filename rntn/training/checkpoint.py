@@ -33,7 +33,7 @@ class Checkpoint(NamedTuple):
         ]
         if shapes[0] != shapes[1] or header["format_version"] != FORMAT_VERSION:
             raise InputError(f"{path}: not the state of this run")
-        structure = jax.tree.structure((self.best, self.state))
+        structure: Any = jax.tree.structure((self.best, self.state))
         best, state = structure.unflatten(arrays[name] for name in like)
         return Checkpoint(state, best, header["history"])
 

@@ -14,7 +14,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 from rntn.errors import InputError
 from rntn.models import network
@@ -40,7 +40,7 @@ def find_composer(target: str) -> type[Composer]:
 
 def build_composer(settings: Mapping[str, Any]) -> Composer:
     """A composer from the `model` section of a config."""
-    fields = {
+    fields: dict[str, Any] = {
         key: tuple(value) if isinstance(value, list) else value  # A composer must be hashable.
         for key, value in settings.items()
         if key not in ("name", "_target_")
@@ -48,9 +48,13 @@ def build_composer(settings: Mapping[str, Any]) -> Composer:
     return find_composer(settings["_target_"])(**fields)
 
 
-@cache
 def source_hash(composer: type[Composer]) -> str:
     """Covers the composer, the fold, and whatever they import from their own projects."""
+    return _first_hash(cast(Any, composer))
+
+
+@cache  # After an edit, a class that is imported already still runs its old code.
+def _first_hash(composer: type[Composer]) -> str:
     sources: dict[str, bytes] = {}
     pending = [sys.modules[composer.__module__], network]
     if not hasattr(pending[0], "__file__"):  # typed into a notebook

@@ -80,13 +80,18 @@ class Trainer:
             for run, mean in enumerate(means.tolist())
         ]
 
-    def lowered(self, trainee: Trainee) -> Any:
-        """The traced program of one run, to compile, measure or export."""
+    def arguments(self, trainee: Trainee) -> tuple[Any, ...]:
+        """What one run's program is first called with, for measuring or exporting it."""
         order = self._order(trainee)
         steps, capacity = next(self._chunks([order]))
-        batches, seed = self._pack(order, steps, capacity), _dropout_seed(trainee)
-        arguments = trainee.state, self.frozen, batches, len(steps), capacity.window, trainee.knobs
-        return _steps.lower(self.learner, *arguments, seed)
+        work = self._pack(order, steps, capacity), len(steps), capacity.window
+        seed = _dropout_seed(trainee)
+        return self.learner, trainee.state, self.frozen, *work, trainee.knobs, seed
+
+    def bytes_needed(self, trainee: Trainee) -> int:
+        """For each fused run, by XLA's account, with room for queued batches and for evaluation."""
+        used: Any = _steps.lower(*self.arguments(trainee)).compile().memory_analysis()
+        return 3 * used.argument_size_in_bytes + 2 * used.temp_size_in_bytes
 
     def _order(self, trainee: Trainee) -> Members:
         return self.schedule.epoch(np.random.default_rng([trainee.data_seed, 1, trainee.epoch]))

@@ -1,5 +1,6 @@
 """The model that training starts from."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,7 +16,7 @@ from rntn.text.vocabulary import UNKNOWN, Vocabulary
 from rntn.training.composers import build_composer, source_hash
 from rntn.training.model import Model
 
-MAX_TABLE_NUMBERS = 500_000_000
+MAX_WEIGHTS = 500_000_000
 PRETRAINED_RMS = 0.35
 
 
@@ -50,10 +51,12 @@ def new_model(
     """Random weights, with rows in the word tables for the first `learned` ids."""
     module = build_composer(composer)
     shapes = {name: (learned, *shape) for name, shape in module.word_shapes().items()}
-    if (numbers := sum(int(np.prod(shape)) for shape in shapes.values())) > MAX_TABLE_NUMBERS:
+    network = Network(module, len(class_names), 0 if pretrained is None else pretrained.shape[1])
+    sizes = [each.size for each in jax.tree.leaves(_init.eval_shape(network, np.uint32(seed)))]
+    if (count := sum(sizes) + sum(map(math.prod, shapes.values()))) > MAX_WEIGHTS:
         raise InputError(
-            f"{learned:,} words at model.dim={module.dim} need {numbers:,} numbers, over the limit "
-            f"of {MAX_TABLE_NUMBERS:,}; lower model.dim"
+            f"model.dim={module.dim} with {learned:,} words needs {count:,} weights, over the "
+            f"limit of {MAX_WEIGHTS:,}; lower model.dim"
         )
     rng = np.random.default_rng([seed, 0])
     tables = {
@@ -62,7 +65,6 @@ def new_model(
     }
     if pretrained is not None:
         tables["pretrained"] = pretrained
-    network = Network(module, len(class_names), 0 if pretrained is None else pretrained.shape[1])
     params = _init(network, np.uint32(seed))
     return Model(composer, source_hash(type(module)), vocabulary, class_names, params, tables)
 

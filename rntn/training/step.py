@@ -78,7 +78,7 @@ class Learner:
             state.tables["vector"], state.averaged_vectors, 1 - decay
         )
         params_moments, tables_moments = optax.tree.where(
-            knobs.reset > 0,
+            jnp.asarray(knobs.reset, bool),
             self._fresh_moments(state.params, state.tables),
             (state.params_moments, state.tables_moments),
         )

@@ -7,7 +7,7 @@ deepest first, so that every node comes after its children. Unused rows are padd
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import ArrayLike, Int
+from jaxtyping import Int
 
 from rntn.trees.trees import UNLABELLED, Trees, ranges
 
@@ -26,21 +26,21 @@ class Capacity(NamedTuple):
 
 
 class Batch(NamedTuple):
-    words: Int[ArrayLike, "*batches words"]
+    words: Int[np.ndarray, "*batches words"]
     """The ids of the distinct words, rising from 0 (unknown), padded with `NO_WORD`."""
-    slots: Int[ArrayLike, "*batches leaves"]
+    slots: Int[np.ndarray, "*batches leaves"]
     """Each leaf's place in `words`."""
-    children: Int[ArrayLike, "*batches inner 2"]
-    parents: Int[ArrayLike, "*batches rows"]
+    children: Int[np.ndarray, "*batches inner 2"]
+    parents: Int[np.ndarray, "*batches rows"]
     """Each row's place in the flattened `children`. Roots point into the last row: padding."""
-    starts: Int[ArrayLike, "*batches inner"]
+    starts: Int[np.ndarray, "*batches inner"]
     """The first inner node of each of the fold's windows; the last one repeats."""
-    steps: Int[ArrayLike, "*batches"]
+    steps: Int[np.ndarray, "*batches"]
     """How many windows there are."""
-    nodes: Int[ArrayLike, "*batches rows"]
+    nodes: Int[np.ndarray, "*batches rows"]
     """Each row's node in the `Trees`, or -1."""
-    labels: Int[ArrayLike, "*batches rows"]
-    lengths: Int[ArrayLike, "*batches rows"]
+    labels: Int[np.ndarray, "*batches rows"]
+    lengths: Int[np.ndarray, "*batches rows"]
 
 
 def pack(
@@ -94,7 +94,7 @@ def _distinct(
 ) -> tuple[Int[np.ndarray, "batches words"], Int[np.ndarray, "batches leaves"]]:
     order = _argsort(leaf_words)
     rising = np.take_along_axis(leaf_words, order, 1)
-    ranks = np.cumsum(np.diff(rising, prepend=0) > 0, 1)
+    ranks = np.cumsum(np.diff(rising, prepend=0) > 0, 1, np.int32)
     words = np.full((len(leaf_words), limit), NO_WORD, np.int32)
     words[:, 0] = 0
     np.put_along_axis(words, ranks, rising, 1)

@@ -35,7 +35,7 @@ def reshaped(trees: Trees, shape: Shape) -> Trees:
     lengths = np.concatenate([post_order(words) for words in trees.lengths[trees.roots].tolist()])
     labels = np.full_like(trees.labels, UNLABELLED)
     new = Trees(trees.words, lengths.astype(np.int32), labels, trees.offsets)
-    spans = [each.starts * (lengths.max() + 1) + each.lengths for each in (trees, new)]
-    _, in_gold, in_new = np.intersect1d(*spans, assume_unique=True, return_indices=True)
+    gold, ours = (each.starts * (lengths.max() + 1) + each.lengths for each in (trees, new))
+    _, in_gold, in_new = np.intersect1d(gold, ours, assume_unique=True, return_indices=True)
     labels[in_new] = trees.labels[in_gold]
     return new

@@ -11,7 +11,7 @@ from rntn.trees.trees import Trees
 dynet_config.set(autobatch=True, mem=2048, random_seed=1)
 import dynet as dy  # noqa: E402  (DyNet reads its settings as it is imported)
 
-_ALIVE = []  # A trainer points to its parameters without owning them.
+_ALIVE: list[Any] = []  # A trainer points to its parameters without owning them.
 
 
 def trainer(

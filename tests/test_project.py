@@ -1,0 +1,121 @@
+"""Properties of the project as a whole: its layers, its installs and its stored formats."""
+
+import ast
+import json
+import os
+import shutil
+import site
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rntn
+
+ROOT = Path(__file__).parents[1]
+LAYERS = [
+    {"errors"},
+    {"storage", "progress", "bundled"},
+    {"trees", "compilation"},
+    {"text"},
+    {"data"},
+    {"embeddings", "models"},
+    {"parsing", "training"},
+    {"evaluation", "prediction"},
+    {"runs"},
+    {"cli"},
+]
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def test_imports_run_one_way_and_only_the_top_knows_hydra():
+    height = {name: level for level, names in enumerate(LAYERS) for name in names}
+    height |= dict.fromkeys(["hydra", "omegaconf"], height["runs"] - 0.5)
+    wrong = []
+    for path in (ROOT / "rntn").rglob("*.py"):
+        if (own := path.relative_to(ROOT).parts[1].removesuffix(".py")).startswith("__"):
+            continue
+        for name in imports(path):
+            part = name.removeprefix("rntn.").split(".")[0]
+            if part != own and height.get(part, -1) >= height[own]:
+                wrong.append(f"{path.relative_to(ROOT)} imports {name}")
+    assert not wrong
+
+
+def test_every_public_name_resolves():
+    assert all(callable(getattr(rntn, name)) for name in rntn.__all__)
+
+
+@pytest.mark.parametrize("arguments", [[], ["train"], ["predict"], ["vectors"]], ids=str)
+def test_help_does_not_import_jax(arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "rntn", *arguments, "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "usage: rntn" in done.stdout and "jaxlib" not in done.stderr
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_install_trains_and_predicts_from_another_folder(source, tmp_path):
+    def run(*command, **options):
+        return subprocess.run(
+            command, check=True, text=True, stdout=subprocess.PIPE, **options
+        ).stdout
+
+    pip, offline = [sys.executable, "-m", "pip", "--quiet"], ["--no-deps", "--no-build-isolation"]
+    if source == "wheel":
+        run(*pip, "wheel", *offline, "--wheel-dir", tmp_path, ROOT)
+        [package] = tmp_path.glob("*.whl")
+    elif (ROOT / ".git").exists():
+        package = f"git+{ROOT.as_uri()}"
+    else:
+        pytest.skip("not a git checkout")
+    run(*pip, "install", *offline, "--target", tmp_path / "site", package)
+    # Without `site`, the dependencies are found, but not the checkout's own editable install.
+    path = os.pathsep.join([str(tmp_path / "site"), *site.getsitepackages()])
+    installed = [sys.executable, "-S", tmp_path / "site/bin/rntn"]
+    options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": path}}
+    if source == "wheel":
+        assert "fine_root" in run(*installed, "train", "data=sample", **options)
+        assert (
+            json.loads(run(*installed, "predict", "--format=json", "Awful.", **options))["label"]
+            < 2
+        )
+    else:
+        assert "fine_root" in run(*installed, "train", "data=sample", "-m", **options)
+        assert "features" in run(*installed, "reproduce", "--help", **options)
+
+
+class TestFormatVersion1:
+    """These files were written by the first release. Every later one must open them unchanged."""
+
+    FOLDER = ROOT / "tests/fixtures/format-1"
+
+    def test_the_model_predicts_what_it_did(self):
+        run = rntn.Run(self.FOLDER)
+        gold, probabilities = run.predictions("dev")
+        np.testing.assert_allclose(run.model.probabilities(gold), probabilities, atol=1e-3)
+
+    def test_the_run_folder_opens(self):
+        run = rntn.Run(self.FOLDER)
+        assert rntn.evaluate(run).accuracies["fine_all"] == run.metrics["dev"]["fine_all"]
+        assert (len(run.history), run.config["model"]["name"]) == (2, "rntn")
+
+    def test_its_config_and_state_continue(self, tmp_path, monkeypatch):
+        from rntn.cli.main import main
+
+        # An edit to the models' source rightly makes a new run. The formats are under test here.
+        source = rntn.Run(self.FOLDER).metrics["source"]
+        monkeypatch.setattr("rntn.runs.job.source_hash", lambda composer: source)
+        monkeypatch.chdir(shutil.copytree(self.FOLDER, tmp_path / "run"))
+        main(["train", "--config-path", ".", "train.epochs=3"])
+        history = rntn.Run(".").history
+        assert history[:2] == rntn.Run(self.FOLDER).history
+        assert history[2]["loss"] < history[1]["loss"]
