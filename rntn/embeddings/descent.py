@@ -48,7 +48,7 @@ _IN_BOUNDS = "promise_in_bounds"
 
 
 def table(rows: np.ndarray, squares: float | np.ndarray) -> Table:
-    return Table(jnp.array(rows), jnp.array(np.full(len(rows), squares, np.float32)))
+    return Table(*jax.device_put((rows, np.full(len(rows), squares, np.float32)), may_alias=False))
 
 
 @cache

@@ -101,12 +101,12 @@ def _entries(path: Path) -> list[list[str]]:
 
 def _wordnet() -> Iterator[list[str]]:
     """Each word with its synonyms in one of its senses."""
-    from nltk.corpus import wordnet
+    import nltk.data
 
     # NLTK's Synset objects take ten times as long as reading their words from its files.
     for part in ("noun", "verb", "adj", "adv"):
-        with wordnet.open(f"data.{part}") as file:
-            synsets = [line.split() for line in file.read().splitlines() if line[0] != " "]
-        for _, _, _, size, *rest in synsets:
+        with nltk.data.find(f"corpora/wordnet/data.{part}").open() as file:
+            lines = file.read().decode().splitlines()
+        for _, _, _, size, *rest in (line.split() for line in lines if line[0] != " "):
             sense = [lemma.partition("(")[0] for lemma in rest[: 2 * int(size, 16) : 2]]
             yield from ([word, *(other for other in sense if other != word)] for word in sense)

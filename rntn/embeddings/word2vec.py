@@ -63,8 +63,9 @@ def plan(corpus: Corpus, settings: EmbeddingSettings, start: np.ndarray) -> Plan
     def block(
         text: np.ndarray, chosen: np.ndarray, rng: np.random.Generator, tables: Tables, rate: float
     ) -> tuple[Tables, float, float]:
-        ids = np.full((STEPS_A_BLOCK * chunks, text.shape[1]), LINE_END, np.int32)
-        ids[: len(chosen)] = text[chosen]
+        padded = np.full(STEPS_A_BLOCK * chunks, len(text) + method.window)  # Past the end.
+        padded[: len(chosen)] = chosen
+        ids = chunked(text, padded, method)
         batches = batch_of(ids.reshape(STEPS_A_BLOCK, chunks, -1), cumulative, method, rng)
         steps = -(-len(chosen) // chunks)
         run = compiled(_steps, "method")
@@ -72,10 +73,11 @@ def plan(corpus: Corpus, settings: EmbeddingSettings, start: np.ndarray) -> Plan
         return tables, float(loss), float(count)
 
     def epoch(rng: np.random.Generator) -> Sequence[Block]:
-        kept = filtered(corpus.ids, lambda ids: rng.random(len(ids), np.float32) < keep.take(ids))
-        text = chunked(kept, method)
-        parts = -(-len(text) // (STEPS_A_BLOCK * chunks))
-        shares = np.array_split(rng.permutation(len(text)), parts)
+        text = filtered(corpus.ids, lambda ids: rng.random(len(ids), np.float32) < keep.take(ids))
+        text = text if len(text) else np.array([LINE_END], np.int32)
+        order = rng.permutation(-(-len(text) // method.targets))
+        parts = -(-len(order) // (STEPS_A_BLOCK * chunks))
+        shares = np.array_split(order, parts)
         return [partial(block, text, *each) for each in zip(shares, rng.spawn(parts), strict=True)]
 
     # Starting AdaGrad's sums high makes a rare word's steps those of plain SGD.
@@ -95,10 +97,12 @@ def keep_probabilities(counts: np.ndarray, threshold: float) -> np.ndarray:
     return np.append(np.minimum(np.sqrt(ratio) + ratio, 1), 1).astype(np.float32)
 
 
-def chunked(ids: np.ndarray, method: Method) -> Int[np.ndarray, "chunks targets+2*window"]:
-    window, targets = method.window, method.targets
-    padded = np.pad(ids, (window, window + targets - len(ids) % targets), constant_values=LINE_END)
-    return np.lib.stride_tricks.sliding_window_view(padded, targets + 2 * window)[::targets]
+def chunked(
+    ids: np.ndarray, chosen: Int[np.ndarray, " chunks"], method: Method
+) -> Int[np.ndarray, "chunks targets+2*window"]:
+    """The chunks with these numbers. Off either end of the text is its last token, a line's end."""
+    around = np.arange(-method.window, method.targets + method.window)
+    return ids.take(np.clip(chosen[:, None] * method.targets + around, -1, len(ids) - 1))
 
 
 def batch_of(
@@ -185,8 +189,8 @@ def _prepare(
 ) -> tuple[Method, int, Any]:
     """The shape of a chunk, the chunks in a step, and what the objective looks up for a word."""
     cbow = settings.name == "cbow"
-    # Measured: at window 5 skip-gram's products are 32 by 32, and CBOW gains from more noise words.
-    targets, extra = (32, 16) if cbow else (22, 10)
+    # With the default window and negatives, skip-gram's products are 32 by 32.
+    targets, extra = 32 if cbow else 22, max(10, 2 * settings.negatives)
     words_a_step, lookup = 1024, cast(Any, None)
     if settings.objective == "nce":
         lookup = jnp.log(len(noise) * settings.negatives * noise)
@@ -196,8 +200,6 @@ def _prepare(
         extra = 16 * (1 + int(targets * np.average(lookup.depths, weights=kept) / 16))
     elif settings.objective == "softmax":
         words_a_step = 256
-    if settings.objective in ("negative", "nce"):
-        extra = max(extra, 2 * settings.negatives)
     method = Method(cbow, settings.objective, settings.window, settings.negatives, targets, extra)
     # A small corpus still gets many steps.
     return method, max(1, min(words_a_step, len(corpus.ids) // 1000) // targets), lookup

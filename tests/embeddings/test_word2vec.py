@@ -79,7 +79,8 @@ def test_the_chunked_gradient_is_the_expected_textbook_gradient(
     tree = objectives.huffman(corpus.counts)
     lookup = {"hierarchical": tree, "nce": jnp.log(size * NEGATIVES * noise)}.get(objective)
     method = word2vec.Method(cbow, objective, window, NEGATIVES, targets, extra)
-    batch = word2vec.batch_of(word2vec.chunked(corpus.ids, method), noise.cumsum(), method, rng)
+    chunks = word2vec.chunked(corpus.ids, np.arange(len(corpus.ids) // targets + 1), method)
+    batch = word2vec.batch_of(chunks, noise.cumsum(), method, rng)
 
     def loss(tables, word, chance):
         drawn = batch._replace(noise=0 * batch.noise + word, chance=0 * batch.chance + chance)
