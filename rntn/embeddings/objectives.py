@@ -51,8 +51,8 @@ def contrastive(
     """Tell each true word from k noise words: -log σ(s) - k E[log σ(-s')].
 
     Negative sampling scores by s = h·v. Noise-contrastive estimation takes `offsets` from that,
-    so that exp(s) learns the word's probability itself. A chunk shares its noise words, weighted
-    so that each pair has k.
+    so that exp(s) learns the word's probability itself. Many predictions share a few noise words,
+    weighted so that each has k.
     """
     each = targets.weights if targets.one_to_one else targets.weights.sum(2)
     against = each[..., None] * (negatives / noise.shape[1])
@@ -62,8 +62,10 @@ def contrastive(
 
     def one_each(hidden: Array, true: Array, false: Array) -> Array:
         right = jnp.sum(hidden * true, -1) - shift(targets.words)
-        wrong = products(hidden, false) - shift(noise[:, None])
-        return logistic(right, targets.weights) + logistic(-wrong, against)
+        # Neighbours' contexts overlap, so noise words are shared among far-apart ones instead.
+        apart, weights = (each.swapaxes(0, 1).reshape(each.shape) for each in (hidden, against))
+        wrong = products(apart, false) - shift(noise[:, None])
+        return logistic(right, targets.weights) + logistic(-wrong, weights)
 
     if targets.one_to_one:
         return [targets.words, noise], one_each

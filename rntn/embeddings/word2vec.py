@@ -190,7 +190,8 @@ def _prepare(
     """The shape of a chunk, the chunks in a step, and what the objective looks up for a word."""
     cbow = settings.name == "cbow"
     # With the default window and negatives, skip-gram's products are 32 by 32.
-    targets, extra = 32 if cbow else 22, max(10, 2 * settings.negatives)
+    targets, extra = (32, 6) if cbow else (22, 10)
+    extra = max(extra, extra * settings.negatives // 5)
     words_a_step, lookup = 1024, cast(Any, None)
     if settings.objective == "nce":
         lookup = jnp.log(len(noise) * settings.negatives * noise)
