@@ -1,6 +1,7 @@
 """From the labels that a table spells to ordered classes."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -70,10 +71,10 @@ def number_classes(
 
 def _key(label: str) -> Key:
     """The same for `4` and `4.0`, and for `Very negative` and `very_negative`."""
-    label = label.casefold().replace("−", "-").strip()
+    label = unicodedata.normalize("NFKC", label).casefold().replace("−", "-").strip()
     if _NUMBER.fullmatch(bare := label.removeprefix("'")):
         return float(bare.replace(",", ".")) + 0.0
-    return " ".join(re.sub(r"(?<=\w)[_-](?=\w)", " ", label).split())
+    return " ".join(re.sub(r"(?<=\w)[_-](?=\w)", " ", label.removesuffix(".")).split())
 
 
 def _found_names(counts: Counter[str], places: Mapping[str, str], path: Path) -> list[str]:

@@ -1,19 +1,20 @@
 """Scores every span of a sentence: a BiLSTM, then a bilinear form of the span's two ends."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from annotated_types import Ge, Lt
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from rntn.parsing.chart import Chart
-from rntn.parsing.lexicon import SPELLING_BUCKETS
+from rntn.parsing.lexicon import FEATURES, SPELLING_BUCKETS
 
 # Pretrained vectors are held as bytes, in steps of this part of their standard deviation.
 STEPS_A_DEVIATION = 32
+_LENGTHS = 12
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,11 @@ class SpanScorer(nn.Module):
     learned_words: int
     """The words with a trainable vector are the lexicon's first; the rest share row 0's."""
     training: bool = False
+
+    @nn.nowrap
+    def fresh_params(self, seed: ArrayLike, pretrained: Int[Array, "words dim"]) -> Any:
+        features, lengths = jnp.zeros((1, 1, FEATURES), int), jnp.ones(1, int)
+        return self.init(jax.random.key(seed), features, lengths, pretrained)["params"]
 
     @nn.compact
     def __call__(
@@ -52,9 +58,10 @@ class SpanScorer(nn.Module):
         x = jnp.concatenate([word, spelt.sum(axis=-2), frozen], axis=-1)
 
         present = jnp.arange(len(x))[:, None] < lengths
+        ones = jnp.ones((1, len(lengths), size.hidden))
         for _ in range(size.layers):
-            forward = LSTM(size.hidden, reverse=False)(drop(x), present)
-            backward = LSTM(size.hidden, reverse=True)(drop(x), present)
+            forward = LSTM(size.hidden, reverse=False)(drop(x), present, drop(ones)[0])
+            backward = LSTM(size.hidden, reverse=True)(drop(x), present, drop(ones)[0])
             x = jnp.concatenate([forward, backward], axis=-1)
 
         # The gap before word i has read the words up to it from both sides.
@@ -68,7 +75,13 @@ class SpanScorer(nn.Module):
         scores = jnp.einsum("ibd,jbd->ijb", query, closing)
 
         start = jnp.arange(len(x))
-        return scores[start, jnp.minimum(start + start[:, None] + 1, len(x))]
+        stop = jnp.minimum(start + start[:, None] + 1, len(x))
+
+        # A span's ends say little about how far apart they are, so each also scores the length.
+        of_length = nn.Dense(2 * _LENGTHS, kernel_init=nn.initializers.zeros)(ends)
+        length = jnp.minimum(start, _LENGTHS - 1)[:, None]
+        lengthwise = of_length[start, :, length] + of_length[stop, :, _LENGTHS + length]
+        return scores[start, stop] + lengthwise
 
 
 class LSTM(nn.Module):
@@ -79,14 +92,17 @@ class LSTM(nn.Module):
 
     @nn.compact
     def __call__(
-        self, x: Float[Array, "word batch dim"], present: Bool[Array, "word batch"]
+        self,
+        x: Float[Array, "word batch dim"],
+        present: Bool[Array, "word batch"],
+        kept: Float[Array, "batch hidden"],
     ) -> Float[Array, "word batch hidden"]:
         shape = (self.hidden, 4 * self.hidden)
         recurrent = self.param("recurrent", nn.initializers.lecun_normal(), shape)
 
         def step(state: tuple[Array, Array], word: tuple[Array, Array]) -> tuple[tuple, Array]:
             (h, c), (gates, present) = state, word
-            i, f, o, candidate = jnp.split(gates + h @ recurrent, 4, axis=-1)
+            i, f, o, candidate = jnp.split(gates + (h * kept) @ recurrent, 4, axis=-1)
             # The cell stays empty over padding, so a backward pass starts at the last word.
             c = (_sigmoid(f) * c + _sigmoid(i) * jnp.tanh(candidate)) * present[:, None]
             h = _sigmoid(o) * jnp.tanh(c)

@@ -15,11 +15,12 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxtyping import Array, Int
 
 from rntn.bundled import parser_file
+from rntn.embeddings.vectors import WordVectors
 from rntn.errors import InputError
 from rntn.parsing.batches import LONGEST, Spans, batches
 from rntn.parsing.chart import best_splits
 from rntn.parsing.lexicon import Lexicon
-from rntn.parsing.network import Architecture, SpanScorer
+from rntn.parsing.network import STEPS_A_DEVIATION, Architecture, SpanScorer
 from rntn.parsing.shapes import follow_splits, join
 from rntn.storage import read_arrays, write_arrays
 from rntn.trees.trees import UNLABELLED, Trees
@@ -49,11 +50,12 @@ class Parser:
             pretrained = arrays.pop("pretrained")
             network = SpanScorer(Architecture(**header["architecture"]), header["learned_words"])
             lexicon = Lexicon(header["words"])
-        except (KeyError, TypeError) as error:
+            sound = len(pretrained) == len(lexicon.words) + 1 and _fits(network, arrays, pretrained)
+        except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{path}: damaged ({error!r})") from error
+        if not sound:
+            raise InputError(f"{path}: damaged (its arrays do not fit its description)")
         weights = {name: array.astype(np.float32) for name, array in arrays.items()}
-        if len(pretrained) != len(lexicon.words) + 1:
-            raise InputError(f"{path}: damaged (its words and its vectors differ in number)")
         if not all(np.isfinite(array).all() for array in weights.values()):
             raise InputError(f"{path}: damaged (a weight is not finite)")
         params = unflatten_dict(weights, sep="/")
@@ -70,6 +72,12 @@ class Parser:
             "words": self.lexicon.words,
         }
         write_arrays(Path(path), {**arrays, "pretrained": self.pretrained}, header)
+
+    def word_vectors(self) -> WordVectors:
+        """The frozen vectors that it was given: centred, of one length, and rounded to bytes."""
+        matrix = np.asarray(self.pretrained[1:], np.float32) / STEPS_A_DEVIATION
+        rows = np.flatnonzero(matrix.any(axis=1))
+        return WordVectors([self.lexicon.words[row] for row in rows], matrix[rows])
 
     def parse(self, sentences: Sequence[Sequence[str]], required: Spans | None = None) -> Trees:
         """An unlabelled tree for each list of words, with as many `required` spans as can be.
@@ -92,6 +100,13 @@ class Parser:
             follow_splits(splits, lengths[batch.sentences], offsets[batch.sentences + 1] - 1, nodes)
         trees = Trees(words, nodes, np.full_like(nodes, UNLABELLED), offsets)
         return join(trees, [len(piece) for piece in pieces])
+
+
+def _fits(network: SpanScorer, weights: dict[str, np.ndarray], pretrained: np.ndarray) -> bool:
+    if network.architecture.layers > len(weights):
+        return False
+    expected = flatten_dict(jax.eval_shape(network.fresh_params, 0, pretrained), sep="/")
+    return jax.tree.map(np.shape, expected) == jax.tree.map(np.shape, weights)
 
 
 @partial(jax.jit, static_argnums=0)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +11,10 @@ import numpy as np
 from rntn.errors import InputError
 from rntn.parsing.parser import Parser
 from rntn.parsing.shapes import join
+from rntn.storage import reading
 from rntn.text.lines import in_blocks
 from rntn.text.sentences import Sentence, split_sentences
-from rntn.trees.ptb import MAX_WORDS, scan_trees
+from rntn.trees.ptb import MAX_WORDS, parse_trees, scan_trees
 from rntn.trees.trees import UNLABELLED, Trees
 
 Text = str | Iterable[str]
@@ -22,6 +24,9 @@ _BLOCK_WORDS = 40_000
 _CHARACTERS_A_WORD = 5
 _LINE_END = re.compile(r"\r\n?|\n")
 _NODE_LABEL = re.compile(r"\([^\s()]+(?=[\s(]|$)", re.ASCII)
+# The white space is kept, so that line numbers hold.
+_TRACE = re.compile(r"\(-NONE-(\s+)[^\s()]+\)")
+_EMPTIED = re.compile(r"\([^\s()]*(\s+)\)")
 
 
 class Block(NamedTuple):
@@ -62,7 +67,7 @@ def parse_text(
 
 def read_brackets(text: Text) -> Iterator[Block]:
     """Stream PTB trees. Their labels, numbers or syntactic categories, are dropped."""
-    scanned = scan_trees(map(without_labels, _lines(text)), getattr(text, "source", "<text>"))
+    scanned = scan_trees(map(_without_labels, _lines(text)), getattr(text, "source", "<text>"))
     for block in in_blocks(scanned, lambda tree: len(tree[1]), _BLOCK_WORDS, text):
         numbers, words, lengths, _ = zip(*block, strict=True)
         nodes = np.fromiter(chain.from_iterable(lengths), np.int32)
@@ -72,7 +77,16 @@ def read_brackets(text: Text) -> Iterator[Block]:
         yield Block(trees, list(numbers), [" ".join(each) for each in words])
 
 
-def without_labels(brackets: str) -> str:
+def read_treebank(path: Path) -> Trees:
+    """The shapes of a treebank's trees, without the Penn Treebank's categories and traces."""
+    with reading(path) as file:
+        text, found = _TRACE.subn(r"\1", file.read())
+    while found:
+        text, found = _EMPTIED.subn(r"\1", text)
+    return parse_trees(_without_labels(text), str(path))
+
+
+def _without_labels(brackets: str) -> str:
     """`(NP (DT a) (3 treat))` as `(-1 (-1 a) (-1 treat))`."""
     return _NODE_LABEL.sub(f"({UNLABELLED}", brackets)
 

@@ -1,7 +1,6 @@
 """Trains the parser as a conditional random field over binary trees."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any, NamedTuple
@@ -11,12 +10,13 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 from annotated_types import Ge, Gt, Lt
-from jaxtyping import Array, Float
+from jaxtyping import Array
 
+from rntn.embeddings.vectors import WordVectors, unit_rows
 from rntn.errors import InputError
 from rntn.parsing.batches import LONGEST, batches
 from rntn.parsing.chart import log_partition
-from rntn.parsing.lexicon import FEATURES, UNKNOWN, Lexicon
+from rntn.parsing.lexicon import UNKNOWN, Lexicon
 from rntn.parsing.network import STEPS_A_DEVIATION, Architecture, SpanScorer
 from rntn.parsing.parser import Parser
 from rntn.text.normal import normalise
@@ -49,7 +49,7 @@ class ParserTrainer:
         architecture: Architecture,
         recipe: Recipe,
         seed: int,
-        vectors: tuple[Sequence[str], Float[np.ndarray, "words dim"]] | None = None,
+        vectors: WordVectors | None = None,
     ) -> None:
         # With under three words there is only one tree, and nothing to learn.
         lengths = trees.lengths[trees.roots]
@@ -59,12 +59,12 @@ class ParserTrainer:
         self.recipe, self.seed = recipe, seed
         counts = Counter(map(normalise, self.trees.words))
         learned = [word for word, count in counts.most_common() if count >= recipe.min_count]
-        self.lexicon, self.pretrained = _word_tables(learned, *(vectors or ([], np.zeros((0, 0)))))
+        self.lexicon, self.pretrained = _word_tables(learned, vectors)
         self.network = SpanScorer(architecture, len(learned) + 1)
         self._features = self.lexicon.features(self.trees.words)
 
     def start(self) -> State:
-        return _start(self.network, self.recipe, self.pretrained, jax.random.key(self.seed))
+        return _start(self.network, self.recipe, self.pretrained, np.uint32(self.seed))
 
     def parser(self, state: State) -> Parser:
         return Parser(self.lexicon, self.network, state.params, self.pretrained)
@@ -90,20 +90,17 @@ class ParserTrainer:
         return state, float(np.sum(jax.device_get(losses), dtype=float) / lengths.sum())
 
 
-def _word_tables(
-    learned: list[str], words: Sequence[str], vectors: np.ndarray
-) -> tuple[Lexicon, Array]:
+def _word_tables(learned: list[str], vectors: WordVectors | None) -> tuple[Lexicon, Array]:
     """The lexicon, learned words first, and its pretrained vectors: zero where there is none."""
-    sources: dict[str, int] = {}
-    for row, word in enumerate(words):
-        sources.setdefault(normalise(word), row)
+    if vectors is None:
+        return Lexicon(learned), jnp.zeros((len(learned) + 1, 0), jnp.int8)
+    sources = vectors.normal_index
     lexicon = Lexicon(list(dict.fromkeys([*learned, *sources])))
     # Centred and of one length, so that the learning rate suits vectors from any source.
-    vectors = vectors - vectors.sum(axis=0) / max(len(vectors), 1)
-    vectors *= vectors.shape[1] ** 0.5 / (np.linalg.norm(vectors, axis=1)[:, None] + 1e-12)
-    steps = np.clip(np.rint(vectors * STEPS_A_DEVIATION), -127, 127)
-    padded = np.pad(steps, ((0, 1), (0, 0))).astype(np.int8)
-    return lexicon, jnp.asarray(padded[[-1, *(sources.get(word, -1) for word in lexicon.words)]])
+    standard = unit_rows(vectors.matrix - vectors.matrix.mean(axis=0)) * vectors.dim**0.5
+    steps = np.clip(np.rint(standard * STEPS_A_DEVIATION), -127, 127).astype(np.int8)
+    rows = [-1, *(sources.get(word, -1) for word in lexicon.words)]
+    return lexicon, jnp.asarray(np.pad(steps, ((0, 1), (0, 0)))[rows])
 
 
 def _optimiser(recipe: Recipe) -> optax.GradientTransformation:
@@ -111,9 +108,8 @@ def _optimiser(recipe: Recipe) -> optax.GradientTransformation:
 
 
 @partial(jax.jit, static_argnums=(0, 1))
-def _start(network: SpanScorer, recipe: Recipe, pretrained: Array, key: Array) -> State:
-    features, lengths = jnp.zeros((1, 1, FEATURES), int), jnp.ones(1, int)
-    params = network.init(key, features, lengths, pretrained)["params"]
+def _start(network: SpanScorer, recipe: Recipe, pretrained: Array, seed: Array) -> State:
+    params = network.fresh_params(seed, pretrained)
     return State(params, _optimiser(recipe).init(params))
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
@@ -39,6 +40,8 @@ def read_table_splits(
     training_first = sorted(paths.values(), key=lambda path: path != paths.get("train"))
     tables = {path: read_table(Path(path), text_column, label_column) for path in training_first}
     names, classes = number_classes(tables, class_names)
+    counts = Counter(classes[row.label] for row in tables[training_first[0]])
+    log.info("classes: %s", ", ".join(f"{name} ({counts[at]:,})" for at, name in enumerate(names)))
     trees = {
         path: _trees(rows, classes, path, parser_file(parser)) for path, rows in tables.items()
     }
@@ -129,16 +132,15 @@ def _parses(sentences: list[list[str]], required: Spans, parser: Path, source: P
     key = digest([_CACHE_FORMAT, content.hexdigest(), file_hash(parser)])
     path = cache_dir() / "parses" / f"{key}.safetensors"
     with suppress(InputError, KeyError, OSError):
-        arrays, checksum = read_arrays(path)
-        if checksum == hashlib.sha256(lengths := arrays["lengths"]).hexdigest():
-            offsets = np.cumsum([0, *(2 * len(sentence) - 1 for sentence in sentences)])
-            labels = np.full_like(lengths, UNLABELLED)
-            return Trees(list(chain.from_iterable(sentences)), lengths, labels, offsets)
+        lengths = read_arrays(path)[0]["lengths"]
+        offsets = np.cumsum([0, *(2 * len(sentence) - 1 for sentence in sentences)])
+        labels = np.full_like(lengths, UNLABELLED)
+        return Trees(list(chain.from_iterable(sentences)), lengths, labels, offsets)
 
     log.info("parsing %s sentences of %s", f"{len(sentences):,}", source)
     trees = _parse(sentences, required, parser)
     try:
-        write_arrays(path, {"lengths": trees.lengths}, hashlib.sha256(trees.lengths).hexdigest())
+        write_arrays(path, {"lengths": trees.lengths})
     except OSError as error:
         log.warning("could not keep the parses for next time: %s", error)
     return trees

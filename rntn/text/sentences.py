@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from rntn.text.tokenizers import Tokenizer, split_pieces, without_markup
 
-_PIECE = re.compile(r"(?:\S|\xa0)+")
+# A treebank's word may hold a no-break space. In ordinary text it is a space like any other.
+_GIVEN_WORD = re.compile(r"(?:\S|\xa0)+")
 _STOPS = frozenset(".!?。")
 _CLOSERS = frozenset({"''", "'", '"', ")", "]", "}", "»"})
 
@@ -27,7 +28,8 @@ def split_sentences(
     >>> [each.text for each in split_sentences(["Dr. No is fun. Go!"])[0]]
     ['Dr. No is fun.', 'Go!']
     """
-    pieces = [_PIECE.findall(without_markup(paragraph, tokenizer)) for paragraph in paragraphs]
+    cut = _GIVEN_WORD.findall if tokenizer == "whitespace" else str.split
+    pieces = [cut(without_markup(paragraph, tokenizer)) for paragraph in paragraphs]
     distinct = list({piece: None for paragraph in pieces for piece in paragraph})
     tokens = dict(zip(distinct, split_pieces(distinct, tokenizer), strict=True))
     stops = {p for p in distinct if tokenizer != "whitespace" and _ends_in_stop(tokens[p])}

@@ -130,6 +130,7 @@ def classes(train, dev=(), given=None):
             ["very_negative", "neutral", "good"],
             [1, 0, 2],
         ),
+        (["été", "e\u0301te\u0301", "ｂ", "b.", "b", "b"], None, ["b", "été"], [1, 1, 0, 0, 0, 0]),
         (["sport", "Art"], None, ["Art", "sport"], [1, 0]),
         (["low", "High"], ["low", "mid", "high"], ["low", "mid", "high"], [0, 2]),
         (["1", "2", "3"], ["a", "b", "c"], ["a", "b", "c"], [0, 1, 2]),

@@ -39,6 +39,10 @@ def test_html_line_breaks_and_blank_paragraphs():
     ]
 
 
+def test_a_no_break_space_in_ordinary_text_is_a_space():
+    assert split_sentences(["So\xa0good.\xa0Go."]) == split_sentences(["So good. Go."])
+
+
 def test_a_tokenised_line_is_one_sentence():
     [[sentence]] = split_sentences(["Do n't . 8\xa01/2 !"], "whitespace")
     assert sentence.words == ["Do", "n't", ".", "8\xa01/2", "!"]

@@ -1,0 +1,1 @@
+"""From text to a sentiment tree, and the ways to show one."""
