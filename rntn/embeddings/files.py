@@ -118,7 +118,7 @@ def write_vectors(
     """Write every word and number exactly, in the format that `format_of(path)` gives."""
     path = Path(path)
     format = format or format_of(path)
-    unwritable = re.compile(r"[ \n]" if format == "binary" else r"\n|\A[ \t]|[ \t\r]\Z")
+    unwritable = re.compile(r"[ \n]" if format == "binary" else r"[\r\n]|\A[ \t]|[ \t]\Z|\A\Z")
     if (word := next(filter(unwritable.search, vectors.words), None)) is not None:
         raise InputError(f"{path}: the {format} format cannot hold the white space in {word!r}")
     if not np.isfinite(vectors.matrix).all():
@@ -200,6 +200,8 @@ def _text_records(file: IO[bytes], layout: _Layout, path: Path) -> Iterator[Reco
             raise InputError(f"{path}:{number}: a line of over {_MAX_RECORD_BYTES:,} bytes")
         if not (line := raw.strip()):
             continue
+        if b"\r" in line:
+            raise InputError(f"{path}:{number}: lines end in CR alone; save it with LF or CRLF")
         if in_header:
             in_header = False
         elif line.count(b" ") == dim and b"\t" not in line:

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress, count
+from itertools import dropwhile
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +21,9 @@ Question = tuple[str, str, str, str]
 ANALOGY_VOCABULARY = 30_000
 _SCORES_AT_ONCE = 2**22
 _SCORE_COLUMN = re.compile(r"sim|score|human|mean|rating|gold", re.IGNORECASE)
+_COLUMN_NAME = re.compile(
+    r"|(?!(?:nan|inf|infinity|n/?a|null)$)[^\W\d](?!.*\d\.\d).*", re.IGNORECASE
+)
 _COMMENT = re.compile(r"#+(?: |$)|:")
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
@@ -74,26 +77,28 @@ def read_pairs(path: str | os.PathLike[str]) -> list[Pair]:
     Titles and a header may come first. Among several columns, the header must name the score's.
     """
     rows = _rows(Path(path))
-    width = Counter(len(fields) for _, fields in rows).most_common(1)
-    scored = (len(f) == width[0][0] >= 3 and any(map(_NUMBER.fullmatch, f)) for _, f in rows)
-    if (start := next(compress(count(), scored), None)) is None:
+    width = max(Counter(len(fields) for _, fields in rows).most_common(1), default=(0, 0))[0]
+    rows = list(dropwhile(lambda row: len(row[1]) != width, rows))
+    header = rows.pop(0)[1] if rows and all(map(_COLUMN_NAME.fullmatch, rows[0][1])) else []
+    scored = (row for row in rows if len(row[1]) == width and any(map(_NUMBER.fullmatch, row[1])))
+    if width < 3 or (first := next(scored, None)) is None:
         raise InputError(f"{path}: no line holds two words and a score")
-    if (columns := _columns(rows[start][1], rows[start - 1][1] if start else [])) is None:
+    if (columns := _columns(first[1], header)) is None:
         raise InputError(
-            f"{path}:{rows[start][0]}: cannot tell which column holds the similarity; call it "
-            "'score' in a header"
+            f"{path}:{first[0]}: cannot tell which column holds the similarity; call it 'score' in "
+            "a header"
         )
     pairs = []
-    for number, fields in rows[start:]:
+    for number, fields in rows:
         a, b, score = (fields[at] if at < len(fields) else "" for at in columns)
-        if not (a and b and _NUMBER.fullmatch(score)) or len(fields) > width[0][0]:
+        if not (a and b and _NUMBER.fullmatch(score)) or len(fields) > width:
             raise InputError(f"{path}:{number}: expected two words and a score, found {fields[:6]}")
         pairs.append((a, b, float(score.replace(",", "."))))
     return pairs
 
 
 def _columns(first: list[str], header: list[str]) -> list[int] | None:
-    """Where the two words and the score are, judging by the first row and the one above it."""
+    """Where the two words and the score are, judging by the first row and the header."""
     numeric = [at for at, field in enumerate(first) if _NUMBER.fullmatch(field)]
     named = [at for at in numeric if len(header) == len(first) and _SCORE_COLUMN.search(header[at])]
     if len(first) == 3:

@@ -52,8 +52,8 @@ def tokenize(text: str, name: Tokenizer = "treebank") -> list[str]:
 
 
 def without_markup(text: str, name: Tokenizer) -> str:
-    """`text` with HTML line breaks as spaces, unless it is taken to be tokenised already."""
-    return text if name == "whitespace" else _LINE_BREAK_TAG.sub(" ", text)
+    """`text` with HTML breaks and U+00A0 as spaces, unless it is taken to be tokenised already."""
+    return text if name == "whitespace" else _LINE_BREAK_TAG.sub(" ", text).replace("\xa0", " ")
 
 
 def split_pieces(pieces: Sequence[str], name: Tokenizer) -> list[list[str]]:

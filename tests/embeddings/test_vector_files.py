@@ -89,6 +89,7 @@ BAD = {
     r"v.txt:4: '#': expected 3 numbers": TEXT.replace("9.25", "9,25"),
     "record 4 of 4 is cut off": binary(b"")[:-2],
     "record 1: 'the': .* NaN": binary(b"", matrix=MATRIX * np.nan),
+    "CR alone": TEXT.replace("\n", "\r"),
     "a pickle": pickle.dumps({"the": [1.0]}),
     "fastText": struct.pack("<ii", 793712314, 12) + bytes(50),
     "web page": "\n<!DOCTYPE html>\n<title>404</title>",

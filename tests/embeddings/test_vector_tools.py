@@ -90,6 +90,8 @@ def test_similarity_sets_as_people_save_them(tmp_path, text):
         ("read_pairs", "a b 1\nc d\ne f 2\n", "set:2: expected two words and a score"),
         ("read_pairs", "a b 1\nc d nan\ne f 2\n", "set:2"),
         ("read_pairs", "a b 1 2\nc d 3 4\n", "set:1: cannot tell"),
+        ("read_pairs", "a b n/a\nc d 1\ne f 2\n", "set:1"),
+        ("read_pairs", "one,two,score\na,b,\nc,d,1\n", "set:2"),
         ("read_pairs", "", "no line"),
         ("read_questions", ": title\na b c d\na b c\n", "set:3: expected four words"),
     ],
