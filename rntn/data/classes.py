@@ -84,7 +84,7 @@ def _found_names(counts: Counter[str], places: Mapping[str, str], path: Path) ->
     numbers = sorted(key for key in spellings if isinstance(key, float))
     words = sorted(key for key in spellings if isinstance(key, str))
     if numbers and words:
-        odd = spellings[min(words, numbers, key=len)[0]]
+        odd = spellings[words[0] if len(words) <= len(numbers) else numbers[0]]
         raise InputError(
             f"{places[odd]}: the labels mix numbers and names, as {odd[:40]!r} here; "
             "correct it, or list every class in data.class_names"

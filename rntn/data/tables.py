@@ -78,7 +78,7 @@ def _no_columns(place: str, wanted: Sequence[str], found: str) -> InputError:
 
 
 def _json_rows(lines: list[str], columns: list[str], path: Path) -> Iterator[tuple[int, list[str]]]:
-    named = set()
+    named: set[str] = set()
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue

@@ -1,8 +1,9 @@
 """What the parser sees of a word: its row in the word tables, and hashes of its spelling."""
 
-import re
 import zlib
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import groupby
 
 import numpy as np
 from jaxtyping import Int
@@ -26,14 +27,18 @@ class Lexicon:
         table = np.array([self._describe(word) for word in distinct], np.int32)
         return table.reshape(-1, FEATURES)[places]
 
-    def _describe(self, word: str) -> list[int]:
-        cased = normalise(word, lowercase=False)
-        lower = cased.lower()
-        # The normal form makes an opening quotation mark look like a closing one.
-        shape = _shape("`" if word in ("`", "``", "“", "‘") else cased)
-        marks = [f"{n}{lower[-n:]}" for n in (1, 2, 3)] + [f"^{lower[:3]}", f"#{shape}"]
-        hashes = (zlib.crc32(mark.encode(errors="replace")) % SPELLING_BUCKETS for mark in marks)
-        return [self._rows.get(lower, UNKNOWN), *hashes]
+    def _describe(self, word: str) -> tuple[int, ...]:
+        return self._rows.get(normalise(word), UNKNOWN), *_spelling(word)
+
+
+@lru_cache(2**15)
+def _spelling(word: str) -> tuple[int, ...]:
+    cased = normalise(word, lowercase=False)
+    lower = cased.lower()
+    # The normal form makes an opening quotation mark look like a closing one.
+    shape = _shape("`" if word in ("`", "``", "“", "‘") else cased)
+    marks = [f"{n}{lower[-n:]}" for n in (1, 2, 3)] + [f"^{lower[:3]}", f"#{shape}"]
+    return tuple(zlib.crc32(mark.encode(errors="replace")) % SPELLING_BUCKETS for mark in marks)
 
 
 def _shape(word: str) -> str:
@@ -41,4 +46,4 @@ def _shape(word: str) -> str:
     kinds = (
         "X" if c.isupper() else "x" if c.isalpha() else "9" if c.isdigit() else c for c in word
     )
-    return re.sub(r"(.)\1+", r"\1", "".join(kinds))
+    return "".join(kind for kind, _ in groupby(kinds))

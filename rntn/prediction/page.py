@@ -97,7 +97,9 @@ def _figure(result: Prediction) -> str:
 
 def _places(tree: Trees, centres: Float[np.ndarray, " words"]) -> tuple[list[int], list[int]]:
     """Words lie on one line, and a parent stands a level above its taller child, between both."""
-    leaves, x, levels = iter(centres.tolist()), [], []
+    leaves = iter(centres.tolist())
+    x: list[float] = []
+    levels: list[int] = []
     for left, right in tree.children.T.tolist():
         x.append(next(leaves) if left < 0 else (x[left] + x[right]) / 2)
         levels.append(0 if left < 0 else max(levels[left], levels[right]) + 1)

@@ -144,4 +144,4 @@ def _resumed(fresh: State, path: Path) -> tuple[State, list[Mapping[str, Any]]]:
     if not fits or not isinstance(header, dict) or header.get("format") != _STATE_FORMAT:
         raise InputError(f"{path}: not this run's state; overwrite=true starts again")
     log.info("resuming after epoch %d", len(header["history"]))
-    return structure.unflatten([arrays[name] for name in shapes]), header["history"]
+    return jax.tree.unflatten(structure, [arrays[name] for name in shapes]), header["history"]
