@@ -1,4 +1,5 @@
 # rntn train. Later entries win: these values, a model's tuned ones, an optimiser's, an experiment's.
+# The values here are the RNTN's, from search=composer.
 defaults:
   - _self_
   - data: sst5
@@ -21,24 +22,24 @@ train:
   select: mean        # the dev figure that picks the epoch: fine_root, ..., or the mean of them
   init: null          # a run to start from, or bundled
   word_scale: 0.1     # the standard deviation of the initial word tables
-  length_power: 0.0   # weighs a phrase's loss by its length to this power
+  length_power: -0.176  # weighs a phrase's loss by its length to this power
 
 optimizer:
-  lr: 0.08            # composer, classifier and projection
-  word_lr: 0.15       # word tables
-  tensor_lr_scale: 0.1  # times lr, for the composer's arrays of three or more axes
+  lr: 0.0562          # composer, classifier and projection
+  word_lr: 0.186      # word tables
+  tensor_lr_scale: 0.0929  # times lr, for the composer's arrays of three or more axes
   eps: 1.0e-6         # added to the squared gradients, under the root
   reset: false        # forget the optimiser's state at each epoch, as CoreNLP does
 
 # The loss is summed over nodes and averaged over trees; each l2 adds l2 / 2 * |w|^2 to it.
 regularise:
-  word_dropout: 0.1         # a word's learned rows are replaced by the unknown word's
+  word_dropout: 0.0615      # a word's learned rows are replaced by the unknown word's
   pretrained_dropout: 0.0   # units of pretrained vectors, before their projection
-  leaf_dropout: 0.4         # units of word vectors
+  leaf_dropout: 0.309       # units of word vectors
   cell_dropout: 0.0         # wherever a composer calls self.dropout
-  output_dropout: 0.0       # units that the classifier sees
-  l2: 1.0e-3                # the composer's matrices, and the projection
-  l2_tensor: 0.3            # the composer's arrays of three or more axes
+  output_dropout: 0.112     # units that the classifier sees
+  l2: 0.0073                # the composer's matrices, and the projection
+  l2_tensor: 0.323          # the composer's arrays of three or more axes
   l2_classifier: 1.0e-4
   l2_words: 1.0e-4          # the rows of the batch's words
   average: 0.999            # decay of the moving average of all weights but word tables; 0 is none

@@ -12,21 +12,23 @@ State = tuple[Vector, Float[Array, "dim dim"]]
 class MVRNN(Composer):
     """p = tanh(W [C b; B c] + bias), and P = W_M [B; C]
 
-    Matrices are held transposed, as Flax holds its weights, so they multiply from the right.
+    Matrices are held transposed, as Flax holds its weights, so they multiply from the right. What
+    is learned is how a word's matrix differs from the identity, and W_M from taking the mean, so
+    that L2 pulls toward those. W_M has three axes, and so the tensors' gentler learning rate.
     """
 
     def word_shapes(self) -> dict[str, tuple[int, ...]]:
         return {"vector": (self.dim,), "matrix": (self.dim, self.dim)}
 
     def leaf(self, word: Word) -> State:
-        # What is learned is the difference from the identity, so L2 pulls toward "no effect".
         return jnp.tanh(word["vector"]), jnp.eye(self.dim) + word["matrix"] / self.dim
 
     @nn.compact
     def compose(self, left: State, right: State) -> State:
         (b, B), (c, C) = left, right
         W = nn.Dense(self.dim, kernel_init=near_sum, name="W")
-        W_M = self.param("W_M", lambda _: jnp.tile(jnp.eye(self.dim), (2, 1)) / 2)
+        change = self.param("W_M", nn.initializers.zeros, (2, self.dim, self.dim))
+        W_M = self.once_a_batch("whole", lambda: jnp.vstack(jnp.eye(self.dim) / 2 + change))
         return jnp.tanh(W(jnp.concatenate([b @ C, c @ B]))), jnp.hstack([B, C]) @ W_M
 
     def readout(self, state: State) -> Vector:

@@ -34,7 +34,9 @@ def compose(name, params, left, right):
         return np.tanh([x @ V @ x for V in params["V"]] + affine(params["W"], x)), None
     if name == "mvrnn":
         p = np.tanh(affine(params["W"], np.concatenate([C @ b, B @ c])))
-        return p, params["W_M"].T @ np.vstack([B, C])
+        return p, np.hstack([np.eye(len(b)) / 2 + half.T for half in params["W_M"]]) @ np.vstack(
+            [B, C]
+        )
     if name == "treelstm":
         i, o, u, f_left, f_right = np.split(affine(params["U"], x), 5)
         return lstm(i, o, u, sigmoid(f_left + 1) * B + sigmoid(f_right + 1) * C)
