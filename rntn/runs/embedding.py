@@ -178,6 +178,8 @@ def _cached(
             writable = False
         else:
             writable = True
+            for leftover in folder.glob(".partial-*"):  # of a process that was killed
+                leftover.unlink()
         try:
             return load(folder)
         except InputError:

@@ -138,6 +138,16 @@ def test_refusals(embedding, lines, name, changes, message):
         )
 
 
+def test_a_run_keeps_clear_of_its_inputs(overrides, tmp_path):
+    folder = tmp_path / "run"
+    rntn.write_vectors(WordVectors(["ba"], np.ones((1, 10))), folder / "vectors.txt")
+    with pytest.raises(InputError, match=r"would replace embedding\.init"):
+        rntn.embed(*overrides, f"embedding.init={folder}", "overwrite=true")
+    with pytest.raises(InputError, match="part of the corpus"):
+        rntn.embed(*overrides, f"embedding.corpus={tmp_path}", "overwrite=true")
+    assert rntn.read_vectors(folder / "vectors.txt").words == ["ba"]
+
+
 def test_the_default_corpus_is_the_training_split_alone(tmp_path):
     for split in ("train", "dev", "test"):
         (tmp_path / split).write_text(f"(1 (1 {split}) (2 (2 -LRB-) (3 Film)))\n" * 5)
