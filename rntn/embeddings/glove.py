@@ -126,7 +126,7 @@ def patches(lower: csr_array, rng: np.random.Generator) -> tuple[Patches, Patche
 
 
 def _tiles(lower: csr_array, corner: int, rng: np.random.Generator) -> Patches:
-    side = 256 if corner >= 8192 else 128 if corner >= 4096 else 64
+    side = 128 if corner >= 4096 else 64
     # With the words shuffled, every tile is a fair sample of the corner.
     words = rng.permutation(corner).astype(np.int32)
     band, place = np.divmod(np.argsort(words), side)
