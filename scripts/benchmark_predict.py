@@ -20,7 +20,6 @@ from rebuild_bundled import as_ordinary_text
 
 import rntn
 from rntn.runs.provenance import processor
-from rntn.storage import cores
 
 SENTENCE = "This movie was actually neither that funny, nor super witty."
 REPEATS = 3
@@ -38,7 +37,7 @@ def measure(arguments: Sequence[str], cache: Path) -> tuple[float, float]:
 
 
 def main(sizes: Sequence[int], folder: Path) -> None:
-    print(f"{processor()}, {cores()} cores\n")
+    print(processor(), end="\n\n")
     print("| command | seconds | sentences a second | peak MB |\n|---|---|---|---|")
 
     def short(name: str, arguments: Sequence[str], caches: Sequence[str]) -> None:

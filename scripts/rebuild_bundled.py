@@ -17,6 +17,7 @@ import numpy as np
 import rntn
 from rntn import bundled
 from rntn.evaluation.accuracy import summary
+from rntn.runs.folder import Run
 from rntn.text.normal import normalise
 
 MAX_BYTES = 15_000_000
@@ -46,6 +47,10 @@ def rebuild(out: Path) -> None:
     vectors = "embedding=sgns", "embedding.corpus=imdb"
     parser = rntn.train_parser(*vectors, f"out={out / 'parser'}")
     runs = rntn.sweep("experiment=rntn_sgns", f"seed={SEEDS}", f"out={out / 'models'}")
+    bundle(parser, runs, out)
+
+
+def bundle(parser: Path, runs: Sequence[Run], out: Path) -> None:
     for run in runs:
         for split in ("dev", "test"):
             print(f"seed {run.config['seed']} {split:5}{summary(run.metrics[split])}")

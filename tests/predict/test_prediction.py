@@ -1,8 +1,10 @@
 import io
 import json
+import runpy
 import subprocess
 import sys
 from html.parser import HTMLParser
+from pathlib import Path
 
 import nltk
 import numpy as np
@@ -187,3 +189,16 @@ def test_mistakes_get_a_message(command, tmp_path):
             command("predict", *arguments)
     with pytest.raises(InputError, match=r"item 2 .* float"):
         rntn.predict(["Good.", float("nan")])
+
+
+def test_typed_text_scores_nearly_as_well_as_the_treebanks_trees(real_data):
+    real_data("trainDevTestTrees_PTB.zip")
+    script = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "rebuild_bundled.py"))
+    gold, model = rntn.read_sst()["test"], rntn.Predictor().model
+    probabilities = model.probabilities(gold)
+    on_trees = rntn.accuracies(gold, probabilities)
+    results = rntn.predict(map(script["as_ordinary_text"], gold.sentences()), whole_lines=True)
+    probabilities[gold.roots] = [result.probabilities for result in results]
+    on_text = rntn.accuracies(gold, probabilities)
+    for figure, least in (("fine_root", 46), ("binary_root", 85)):
+        assert on_text[figure] >= max(least, on_trees[figure] - 1.5)
