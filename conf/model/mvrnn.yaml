@@ -4,3 +4,13 @@ model:
   _target_: rntn.models.mvrnn.MVRNN
   dim: 25
   reconstruction: 0.0
+
+# The best on dev of search=composer.
+train: {length_power: -0.0822}
+optimizer: {lr: 0.0622, word_lr: 0.197, tensor_lr_scale: 0.0644}
+regularise:
+  word_dropout: 0.0606
+  leaf_dropout: 0.478
+  output_dropout: 0.0443
+  l2: 0.000381
+  l2_tensor: 0.22
