@@ -12,8 +12,8 @@ State = tuple[Vector, Float[Array, "dim dim"]]
 class MVRNN(Composer):
     """p = tanh(W [C b; B c] + bias), and P = W_M [B; C]
 
-    Matrices are held transposed, as Flax holds its weights, so they multiply from the right. What
-    is learned is how a word's matrix differs from the identity, and W_M from taking the mean, so
+    B, C and P are held transposed, so that W_M meets all of a batch's in one product. What is
+    learned is how a word's matrix differs from the identity, and W_M from taking the mean, so
     that L2 pulls toward those. W_M has three axes, and so the tensors' gentler learning rate.
     """
 
@@ -28,8 +28,8 @@ class MVRNN(Composer):
         (b, B), (c, C) = left, right
         W = nn.Dense(self.dim, kernel_init=near_sum, name="W")
         change = self.param("W_M", nn.initializers.zeros, (2, self.dim, self.dim))
-        W_M = self.once_a_batch("whole", lambda: jnp.vstack(jnp.eye(self.dim) / 2 + change))
-        return jnp.tanh(W(jnp.concatenate([b @ C, c @ B]))), jnp.hstack([B, C]) @ W_M
+        W_M = self.once_a_batch("whole", lambda: jnp.hstack(jnp.eye(self.dim) / 2 + change))
+        return jnp.tanh(W(jnp.concatenate([b @ C, c @ B]))), jnp.inner(jnp.hstack([B, C]), W_M)
 
     def readout(self, state: State) -> Vector:
         return state[0]

@@ -34,7 +34,7 @@ def compose(name, params, left, right):
         return np.tanh([x @ V @ x for V in params["V"]] + affine(params["W"], x)), None
     if name == "mvrnn":
         p = np.tanh(affine(params["W"], np.concatenate([C @ b, B @ c])))
-        return p, np.hstack([np.eye(len(b)) / 2 + half.T for half in params["W_M"]]) @ np.vstack(
+        return p, np.hstack([np.eye(len(b)) / 2 + half for half in params["W_M"]]) @ np.vstack(
             [B, C]
         )
     if name == "treelstm":
