@@ -5,7 +5,7 @@ experiment: paper
 model: {dim: 25}
 data: {lowercase: false}
 train: {epochs: 40, batch_size: 27, word_scale: 0.1, length_power: 0.0}
-optimizer: {name: adagrad, lr: 0.01, word_lr: 0.01, tensor_lr_scale: 1.0, eps: 1.0e-6, reset: true}
+optimizer: {lr: 0.01, word_lr: 0.01, tensor_lr_scale: 1.0, eps: 1.0e-6, reset: true}
 regularise:
   word_dropout: 0.0
   leaf_dropout: 0.0

@@ -10,8 +10,9 @@ import yaml
 from hydra.core.utils import JobStatus
 from omegaconf import DictConfig
 
-from rntn.errors import RntnError
+from rntn.errors import InputError, RntnError
 from rntn.runs.config import App, Config
+from rntn.runs.folder import Run
 from rntn.storage import shipped
 
 
@@ -32,10 +33,28 @@ def parse(command: str, arguments: Sequence[str]) -> tuple[App, list[str], bool]
     options = parser.parse_intermixed_args(arguments)
     name = options.config_name or ("config" if options.config_path else command)
     app = App(name.removesuffix(".yaml"), options.config_dir, options.config_path)
+    overrides = options.overrides
+    if options.config_path and (folder := Path(options.config_path).expanduser()).is_dir():
+        overrides = [*_to_repeat(folder, options.multirun), *overrides]
     if options.cfg:
-        print(yaml.safe_dump(app.compose(options.overrides), sort_keys=False), end="")
+        print(yaml.safe_dump(app.compose(overrides), sort_keys=False), end="")
         parser.exit()
-    return app, options.overrides, options.multirun
+    return app, overrides, options.multirun
+
+
+def _to_repeat(folder: Path, multirun: bool) -> list[str]:
+    """Overrides for a run's folder, which may be a copy, or somebody else's."""
+    if not any((folder / name).exists() for name in ("identity.json", "metrics.json")):
+        return []
+    run = Run(folder)
+    if planted := {"hydra", "defaults", "sweep"}.intersection(run.config):
+        raise InputError(f"{folder / 'config.yaml'}: no run writes the key {planted.pop()!r}")
+    if "model" in run.config:
+        from rntn.training.composers import check_chosen
+
+        check_chosen(str(run.config["model"].get("_target_")), run.metrics.get("source", ""))
+    out = "null" if multirun else "'" + str(folder).replace("'", "\\'") + "'"
+    return [f"out={out}", "overwrite=false"]
 
 
 def run_jobs(
@@ -54,8 +73,8 @@ def run_jobs(
         return
     with app.context():
         sweep = Multirun.of(app, overrides)
-        for each in sweep.jobs:
-            check(sweep.config(each))
+        for config in sweep.configs().values():
+            check(config)
         returns = sweep.launch(partial(_swept, job), sweep.jobs)
     failures = []
     for each, returned in zip(sweep.jobs, returns, strict=True):

@@ -41,8 +41,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except (RntnError, OSError) as error:
         sys.exit(f"rntn {command}: {error}")
     except KeyboardInterrupt:
-        print(f"rntn {command}: interrupted", file=sys.stderr)
-        sys.exit(130)
+        print(f"rntn {command}: interrupted", file=sys.stderr, flush=True)
+        sys.stdout.flush()
+        os._exit(130)  # Without waiting for worker threads: all work resumes after a kill.
 
 
 class _StandardError(logging.Handler):

@@ -14,7 +14,14 @@ import numpy as np
 from rntn.data.classes import is_scale
 from rntn.errors import DivergedError, InputError, RntnError
 from rntn.evaluation.accuracy import FIGURES, accuracies, summary
-from rntn.runs.folder import FORMAT_VERSION, STATE, Run, write_config, write_predictions
+from rntn.runs.folder import (
+    FORMAT_VERSION,
+    STATE,
+    Run,
+    outputs_are_whole,
+    write_config,
+    write_predictions,
+)
 from rntn.runs.job import Job
 from rntn.runs.lesson import Lesson, with_weights
 from rntn.runs.provenance import provenance
@@ -39,7 +46,8 @@ def is_finished(job: Job) -> bool:
             f"{job.folder} has had {done} epochs, more than train.epochs={epochs}. "
             "Give another out=, or overwrite=true to replace it"
         )
-    return finished and done == epochs
+    can_mend = (job.folder / STATE).exists()
+    return finished and done == epochs and (not can_mend or outputs_are_whole(run))
 
 
 class Attempt:
@@ -50,6 +58,11 @@ class Attempt:
         self.history: list[dict[str, Any]] = []
         self.error: Exception | None = None
         self._clock = time.perf_counter()
+        # When a finished run is given more epochs, its results stand until there are new ones.
+        self._results: dict[str, Any] = {}
+        with suppress(InputError):
+            metrics = Run(job.folder).metrics
+            self._results = {k: metrics[k] for k in ("best_epoch", "dev", "test") if k in metrics}
 
     @property
     def unfinished(self) -> bool:
@@ -62,7 +75,7 @@ class Attempt:
         self.best = jax.tree.map(np.zeros_like, state.weights)
         for path in self._states():
             try:
-                state, self.best, self.history = Checkpoint(state, self.best, []).restored(path)
+                state, self.best, self.history, _ = self._checkpoint(state, []).restored(path)
             except InputError as error:
                 self._note(f"cannot resume from {error}", logging.WARNING)
             else:
@@ -88,7 +101,7 @@ class Attempt:
         elapsed, self._clock = time.perf_counter() - self._clock, time.perf_counter()
         line = {"epoch": epoch, "loss": loss, "train_seconds": seconds, "seconds": elapsed}
         history = [*self.history, line | {"dev": dev}]
-        Checkpoint(state, self.best, history).save(self.job.folder / STATE)
+        self._checkpoint(state, history).save(self.job.folder / STATE)
         self.history = history
         self._write_history()
         self._note(f"epoch {epoch:3}  loss {loss:7.3f}  dev {summary(dev)}  {seconds:.2f} s")
@@ -96,14 +109,15 @@ class Attempt:
     def finish(self) -> None:
         folder, model = self.job.folder, with_weights(self.initial, *self.best)
         if not (folder / STATE).exists():  # All its epochs came from another folder.
-            Checkpoint(self.state, self.best, self.history).save(folder / STATE)
+            self._checkpoint(self.state, self.history).save(folder / STATE)
         model.save(folder / "model")
         scores = {}
         for split in self.lesson.held_out:
             scores[split], probabilities = self._scores(model, split)
             write_predictions(folder, split, self.job.dataset.splits[split], probabilities)
         best = max(self.history, key=lambda line: line["dev"][self.job.select])["epoch"]
-        self._write_status("finished", best_epoch=best, **scores)
+        self._results = {"best_epoch": best, **scores}
+        self._write_status("finished")
         self._note(f"finished; epoch {best} is the best on dev by {self.job.select}")
 
     def fail(self, error: Exception) -> None:
@@ -112,8 +126,11 @@ class Attempt:
             with (self.job.folder / "train.log").open("a", encoding="utf-8") as file:
                 file.writelines(traceback.format_exception(error))
             self._write_status("failed", error=describe(error))
-            if self.history:
+            if self.history and not self._results:
                 with_weights(self.initial, *self.best).save(self.job.folder / "model")
+
+    def _checkpoint(self, state: TrainState, history: list[dict[str, Any]]) -> Checkpoint:
+        return Checkpoint(state, self.best, history, self.lesson.vectors_hash)
 
     def _states(self) -> list[Path]:
         """Its own state, then those of the same run with fewer epochs, longest first."""
@@ -132,7 +149,7 @@ class Attempt:
             scores["mean"] = sum(figures) / len(figures)
         return scores, probabilities
 
-    def _write_status(self, status: str, **results: Any) -> None:
+    def _write_status(self, status: str, **notes: Any) -> None:
         job = self.job
         write_config(job.folder, job.config)
         self._write_history()
@@ -143,7 +160,8 @@ class Attempt:
             "inputs": digest([job.identity["embedding"], job.identity["init"]]),
             "format_version": FORMAT_VERSION,
         }
-        write_json(job.folder / "metrics.json", {"status": status} | results | about | provenance())
+        metrics = {"status": status} | notes | self._results | about | provenance()
+        write_json(job.folder / "metrics.json", metrics)
 
     def _write_history(self) -> None:
         if self.history:

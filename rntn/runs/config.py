@@ -27,6 +27,14 @@ Schema = TypeVar("Schema")
 
 _NOT_IN_HYDRA_GRAMMAR = re.compile(r"[^\x00-\x7f]|[&#!;~]")
 
+# Keys that do nothing without one of these options of their group.
+_READ_BY = {
+    **{f"data.{key}": ("files",) for key in ("train", "dev", "test")},
+    **{f"split.{key}": ("kfold",) for key in ("k", "fold")},
+    "embedding.path": ("file",),
+    "embedding.corpus": ("sgns", "cbow", "glove", "lsa"),
+}
+
 
 @dataclasses.dataclass(frozen=True)
 class App:
@@ -40,7 +48,9 @@ class App:
 
     def compose(self, overrides: Sequence[str]) -> Config:
         with self.context(), explained(self, overrides):
-            return resolved(hydra.compose(self.name, list(map(quoted, overrides))))
+            config = resolved(hydra.compose(self.name, list(map(quoted, overrides))))
+        refuse_unread(overrides, [config])
+        return config
 
     @contextmanager
     def context(self) -> Iterator[None]:
@@ -65,6 +75,20 @@ class App:
 def compose(app: str, overrides: Sequence[str] = ()) -> Config:
     """The config of `conf/<app>.yaml` under Hydra overrides such as `model.dim=30`."""
     return App(app).compose(overrides)
+
+
+def refuse_unread(overrides: Sequence[str], configs: Sequence[Config]) -> None:
+    """Stop a command that names an input which none of its jobs would read."""
+    typed = {each.partition("=")[0].lstrip("+") for each in overrides}
+    for path, readers in _READ_BY.items():
+        group, key = path.split(".")
+        nodes = [each[group] for each in configs if each.get(group, {}).get(key) is not None]
+        # A script may well loop over embeddings with one path. A data set is never in doubt.
+        meant = group == "data" or (path in typed and group not in typed)
+        if meant and nodes and not any(node["name"] in readers for node in nodes):
+            raise InputError(
+                f"{group}={nodes[0]['name']} does not read {path}; add {group}={readers[0]}"
+            )
 
 
 def resolved(config: DictConfig) -> Config:

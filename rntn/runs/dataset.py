@@ -61,6 +61,8 @@ def cut(source: Source, data: DataSettings, split: SplitSettings) -> Dataset:
     for name, trees in (("training", train), ("dev", dev)):
         if (trees.labels == UNLABELLED).all():
             raise InputError(f"the {name} trees have no labels")
+    if data.name == "files":
+        report_overlap(splits | {"train": train, "dev": dev})
     return Dataset(train, dev, splits.get("test"), source[1])
 
 
@@ -75,7 +77,7 @@ def _read_files(paths: dict[str, Path], data: DataSettings) -> Source:
     if is_table(paths["train"]):
         from rntn.runs.tables import read_table_splits
 
-        parser = Path(data.parser) if data.parser else None
+        parser = Path(data.parser).expanduser() if data.parser else None
         columns = data.text_column, data.label_column
         splits, names = read_table_splits(paths, *columns, names or None, parser)
     else:
@@ -87,7 +89,9 @@ def _read_files(paths: dict[str, Path], data: DataSettings) -> Source:
         }
         splits = {"train": train} | others
         names = names or list(FIVE_CLASSES if classes == 5 else map(str, range(classes)))
-    report_overlap(splits)
+    counts = np.bincount(splits["train"].labels - UNLABELLED, minlength=len(names) + 1)[1:]
+    if unseen := [str(name) for name, count in zip(names, counts, strict=True) if not count]:
+        log.warning("of %d classes, training has no example of %s", len(names), ", ".join(unseen))
     return splits, names
 
 

@@ -20,7 +20,6 @@ from rntn.runs.embedding import (
     retrofit_identity,
     source_identity,
     trained_vectors,
-    vector_file,
 )
 from rntn.runs.folder import claimed, folder_for, write_config
 from rntn.storage import write_text
@@ -73,7 +72,6 @@ def _run(config: Config) -> tuple[Path, WordVectors | None]:
     embedding = source_identity(settings, sentences) | retrofit_identity(settings)
     identity = {"embedding": embedding, "source": code_identity()}
     folder = folder_for(config, settings.name, identity)
-    _check_apart(settings, folder.resolve())
     with claimed(folder, identity, config["overwrite"]):
         if (folder / VECTORS).exists():
             log.info("%s is finished already", folder)
@@ -90,13 +88,3 @@ def _run(config: Config) -> tuple[Path, WordVectors | None]:
         write_vectors(vectors, folder / VECTORS)
         (folder / STATE).unlink(missing_ok=True)
     return folder, vectors
-
-
-def _check_apart(settings: EmbeddingSettings, folder: Path) -> None:
-    """A run must neither replace its own input nor read its own output."""
-    for key in {"path", "init"}.intersection(settings.in_use()):
-        if (name := getattr(settings, key)) and vector_file(name).resolve() == folder / VECTORS:
-            raise InputError(f"this run would replace embedding.{key}={name}; give another out=")
-    corpus = settings.corpus if "corpus" in settings.in_use() else None
-    if corpus and corpus != "imdb" and folder.is_relative_to(Path(corpus).expanduser().resolve()):
-        raise InputError(f"{folder} would become part of the corpus; give an out= outside {corpus}")

@@ -15,7 +15,7 @@ from rntn.embeddings.settings import EmbeddingSettings
 from rntn.embeddings.training import STATE, train_vectors
 from rntn.embeddings.vectors import WordVectors
 from rntn.errors import InputError
-from rntn.storage import cache_dir, digest, file_hash, locked, read_arrays, write_arrays
+from rntn.storage import cache_dir, code_hash, digest, file_hash, locked, read_arrays, write_arrays
 from rntn.text.corpus import Corpus, corpus_files, read_corpus
 from rntn.text.normal import normalise
 
@@ -70,7 +70,8 @@ def embedding_identity(settings: EmbeddingSettings) -> dict[str, Any]:
     """What a tree model's vectors depend on, with files named by their content."""
     if settings.name == "random":
         return {"name": "random"}
-    use = {"keep": settings.keep, "freeze": settings.freeze}
+    use: dict[str, Any] = {"keep": settings.keep, "freeze": settings.freeze}
+    use |= {} if settings.name == "file" else {"source": code_identity()}
     return source_identity(settings) | retrofit_identity(settings) | use
 
 
@@ -93,12 +94,9 @@ def retrofit_identity(settings: EmbeddingSettings) -> dict[str, Any]:
     return {"retrofit": _content(path) if path else settings.retrofit}
 
 
-@cache
 def code_identity() -> str:
     """Changes with the code that tokenises and trains, so that no old vectors pass for new."""
-    package = Path(__file__).parent.parent
-    patterns = ("embeddings/*.py", "text/corpus*.py", "text/normal.py", "text/tokenizers.py")
-    return digest([file_hash(file) for each in patterns for file in sorted(package.glob(each))])
+    return code_hash("embeddings/*.py", "text/corpus*.py", "text/normal.py", "text/tokenizers.py")
 
 
 def vector_file(name: str) -> Path:

@@ -33,7 +33,8 @@ def evaluate(
     """Score a run on trees or a PTB file; by default on its own test set, or else its dev set."""
     if trees is None:
         folder = Run(Path(run))
-        if (status := folder.metrics["status"]) != "finished":
+        if "dev" not in folder.metrics:
+            status = folder.metrics["status"]
             raise InputError(f"{folder.path} is not a finished run: its status is {status}")
         source = "test" if "test" in folder.metrics else "dev"
         gold, probabilities = folder.predictions(source)

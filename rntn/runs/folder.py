@@ -52,6 +52,14 @@ _RESULTS = (
 )
 _NOTES = ("config.yaml", "train.log")
 
+_KEYS_OF_FILES = {
+    "data": ("train", "dev", "test", "parser"),
+    "treebank": ("train", "dev", "test"),
+    "embedding": ("path", "corpus", "init", "retrofit"),
+    "train": ("init",),
+}
+_NOT_FILES = (None, "imdb", "bundled", "wordnet", "ppdb", "framenet")
+
 
 @dataclass(frozen=True)
 class Run:
@@ -78,6 +86,11 @@ class Run:
         return read_json(self.path / "metrics.json")
 
     @cached_property
+    def identity(self) -> dict[str, Any]:
+        """The settings that the run used, and hashes of its inputs and source."""
+        return read_json(self.path / "identity.json")
+
+    @cached_property
     def history(self) -> list[dict[str, Any]]:
         if not (path := self.path / "history.jsonl").exists():
             return []
@@ -100,6 +113,18 @@ class Run:
         return Trees(words, **arrays), probabilities
 
 
+def outputs_are_whole(run: Run) -> bool:
+    """Whether a finished run's model and predictions are there, and undamaged."""
+    try:
+        read_json(run.path / "model" / "model.json")
+        read_arrays(run.path / "model" / "weights.safetensors")
+        for split in {"dev", "test"}.intersection(run.metrics):
+            run.predictions(split)
+    except InputError:
+        return False
+    return True
+
+
 def write_predictions(
     folder: Path, split: str, gold: Trees, probabilities: Float[np.ndarray, "nodes classes"]
 ) -> None:
@@ -112,26 +137,40 @@ def write_predictions(
 
 def write_config(folder: Path, config: Mapping[str, Any]) -> None:
     """Save a config that repeats the run from any working folder."""
-
-    def absolute(key: str, value: Any) -> Any:
-        if isinstance(value, Mapping):
-            return {inner: absolute(inner, each) for inner, each in value.items()}
-        names_file = key in ("train", "dev", "test", "parser", "path", "corpus", "init", "retrofit")
-        if names_file and value and value not in ("imdb", "bundled", "wordnet", "ppdb", "framenet"):
-            return str(Path(value).expanduser().resolve())
-        return value
-
     kept = {key: value for key, value in config.items() if key not in ("sweep", "search")}
-    kept = absolute("", kept) | {"out": str(folder.resolve()), "overwrite": False}
+    for group, key, path in _inputs(config):
+        kept[group] = kept[group] | {key: str(path)}
+    kept |= {"out": None, "overwrite": False}
     write_text(folder / "config.yaml", yaml.safe_dump(kept, sort_keys=False, allow_unicode=True))
 
 
 def folder_for(config: Mapping[str, Any], label: str, identity: Any, suffix: str = "") -> Path:
     """`out` for a lone run that names it; otherwise a folder named after the identity."""
     if not config.get("sweep") and config["out"] is not None:
-        return Path(str(config["out"])).expanduser()
-    name = re.sub(r"[^\w.-]", "_", label) + f"-{digest(identity)[:10]}{suffix}"
-    return Path(config.get("sweep") or OUTPUTS) / name
+        folder = Path(str(config["out"])).expanduser()
+    else:
+        name = re.sub(r"[^\w.-]", "_", label) + f"-{digest(identity)[:10]}{suffix}"
+        folder = Path(config.get("sweep") or OUTPUTS) / name
+    _check_apart(config, folder)
+    return folder
+
+
+def _inputs(config: Mapping[str, Any]) -> Iterator[tuple[str, str, Path]]:
+    for group, keys in _KEYS_OF_FILES.items():
+        for key in keys:
+            if (name := config.get(group, {}).get(key)) not in _NOT_FILES:
+                yield group, key, Path(name).expanduser().resolve()
+
+
+def _check_apart(config: Mapping[str, Any], folder: Path) -> None:
+    """A run must neither replace its own input nor read its own output."""
+    ours = {(folder / name).resolve() for name in (".", "model", *_RESULTS)}
+    for group, key, path in _inputs(config):
+        given = f"{group}.{key}={config[group][key]}"
+        if key == "corpus" and folder.resolve().is_relative_to(path):
+            raise InputError(f"{folder} would become part of the corpus, {given}; move out=")
+        if path in ours:
+            raise InputError(f"this run would replace {given}; give another out=")
 
 
 @contextmanager

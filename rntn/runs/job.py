@@ -18,8 +18,9 @@ from rntn.runs.embedding import embedding_identity
 from rntn.runs.folder import folder_for
 from rntn.runs.schema import DataSettings, SplitSettings, TrainSettings, composer_settings
 from rntn.storage import digest, file_hash
-from rntn.training.composers import find_composer, remember, source_hash
+from rntn.training.composers import find_composer, remember
 from rntn.training.model import Model, model_folder
+from rntn.training.source import source_hash
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,8 +96,6 @@ class Planner:
 def check(config: Config) -> TrainSettings:
     """Refuse a wrong key or value, without reading any data."""
     settings = validated(TrainSettings, {k: v for k, v in config.items() if k != "sweep"})
-    if settings.data.train and settings.data.name != "files" and not config.get("sweep"):
-        raise InputError(f"data={settings.data.name} does not read data.train; add data=files")
     return replace(settings, model=composer_settings(settings.model))
 
 

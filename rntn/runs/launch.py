@@ -14,7 +14,6 @@ from typing import Annotated, Any, Literal
 import jax
 from annotated_types import Ge
 
-from rntn.errors import InputError
 from rntn.progress import progress
 from rntn.runs.attempt import Attempt, describe, is_finished
 from rntn.runs.folder import claimed
@@ -64,11 +63,12 @@ def train_together(jobs: Sequence[Job], settings: LaunchSettings) -> Errors:
                 log.info("%s %s", job.folder, outcome)
 
         # XLA releases the interpreter's lock, so threads use every core and share the program.
-        with ThreadPoolExecutor(1 if fused else settings.workers or cores()) as pool:
-            try:
-                list(pool.map(train, groups))
-            finally:
-                stopping.set()
+        pool = ThreadPoolExecutor(1 if fused else settings.workers or cores())
+        try:
+            list(pool.map(train, groups))
+        finally:
+            stopping.set()
+            pool.shutdown(wait=False)  # A worker may be deep in training word vectors.
     return errors
 
 
@@ -85,12 +85,14 @@ def train_group(
         attempts = []
         for job in jobs:
             try:
+                if job.settings.overwrite:  # Delete nothing for a job that cannot start.
+                    lessons(job).start(job)
                 locks.enter_context(claimed(job.folder, job.identity, job.settings.overwrite))
                 if not is_finished(job):
                     attempts.append(Attempt(job, alone))
                     continue
                 log.info("%s was finished already; overwrite=true would train it again", job.folder)
-            except (InputError, OSError) as error:
+            except Exception as error:
                 errors[job] = error  # The folder is not this job's to write in.
             advance(job.settings.train.epochs)
 

@@ -1,5 +1,6 @@
 """What jobs on the same data share: the vocabulary, pretrained vectors and batches."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -26,6 +27,8 @@ class Lesson:
     learned: int
     """How many ids training can reach. The later ones have pretrained or inherited vectors."""
     pretrained: Float[np.ndarray, "vocabulary width"] | None
+    vectors_hash: str | None
+    """Of the vectors as they were read: their scaling may round otherwise on another machine."""
     schedule: Schedule
     held_out: dict[str, list[Packed]]
 
@@ -33,7 +36,7 @@ class Lesson:
     def of(cls, job: Job) -> "Lesson":
         dataset, settings = job.dataset, job.settings
         vocabulary = Vocabulary.of(dataset.train.words, settings.data.lowercase)
-        learned, pretrained = len(vocabulary), None
+        learned, pretrained, vectors_hash = len(vocabulary), None, None
         if job.init:
             vocabulary = vocabulary.extended(job.init.vocabulary.forms)
         if settings.embedding.name != "random":
@@ -45,6 +48,7 @@ class Lesson:
             assert vectors is not None
             vocabulary = vocabulary.extended(vectors.words)
             pretrained = aligned(vectors.words, vectors.matrix, vocabulary, learned)
+            vectors_hash = hashlib.sha256(vectors.matrix.tobytes()).hexdigest()
         ids, wide = vocabulary.ids(dataset.train.words), jax.default_backend() != "cpu"
         held_out = {
             name: list(packed(trees, vocabulary))
@@ -52,7 +56,7 @@ class Lesson:
             if name != "train"
         }
         schedule = Schedule(dataset.train, ids, settings.train.batch_size, wide)
-        return cls(vocabulary, learned, pretrained, schedule, held_out)
+        return cls(vocabulary, learned, pretrained, vectors_hash, schedule, held_out)
 
     def start(self, job: Job) -> tuple[Model, Trainer, Trainee]:
         """A job's untrained model, the trainer that it may share, and its own first state."""

@@ -12,8 +12,8 @@ from hydra.core.plugins import Plugins
 from hydra.types import HydraContext, RunMode
 from omegaconf import DictConfig
 
-from rntn.errors import InputError
-from rntn.runs.config import App, Config, explained, quoted, resolved, validated
+from rntn.errors import InputError, RntnError
+from rntn.runs.config import App, Config, explained, quoted, refuse_unread, resolved, validated
 from rntn.runs.folder import OUTPUTS
 from rntn.runs.schema import SearchSettings
 from rntn.runs.search import expand
@@ -51,10 +51,16 @@ class Multirun:
                 f"{key}={value}" for key, value in (master.hydra.sweeper.params or {}).items()
             ]
             jobs = expand([*preset, *master.hydra.overrides.task], search)
-            master.hydra.sweep.dir = str(OUTPUTS if master.out is None else master.out)
+            master.hydra.sweep.dir = str(_folder(master.out))
         return cls(app, master, jobs)
 
-    def config(self, job: Sequence[str]) -> Config:
+    def configs(self) -> dict[tuple[str, ...], Config]:
+        """Each job's config, by its overrides."""
+        configs = {tuple(job): self._config(job) for job in self.jobs}
+        refuse_unread([*self.master.hydra.overrides.task], list(configs.values()))
+        return configs
+
+    def _config(self, job: Sequence[str]) -> Config:
         with explained(self.app, job):
             return job_config(_loader().load_configuration(self.app.name, list(job), RunMode.RUN))
 
@@ -65,16 +71,30 @@ class Multirun:
             launcher = Plugins.instance().instantiate_launcher(
                 hydra_context=context, task_function=task, config=self.master
             )
+        if type(launcher).__name__ == "FusedLauncher" and not hasattr(task, "together"):
+            raise InputError("only tree models can be fused; leave hydra/launcher=fused out")
         if "Slurm" in type(launcher).__name__ and not shutil.which("srun"):
             raise InputError("Slurm's srun is not here; hydra/launcher=submitit_local needs none")
-        return launcher.launch(jobs, initial_job_idx=0)
+        try:
+            return launcher.launch(jobs, initial_job_idx=0)
+        except (RntnError, OSError):
+            raise
+        except Exception as error:  # A worker was killed, or Slurm cancelled a job.
+            reason = str(error).strip().partition("\n")[0]
+            raise RntnError(
+                f"the launcher stopped: {type(error).__name__}: {reason}\n"
+                "Finished jobs are kept, and the same command resumes the others"
+            ) from error
 
 
 def job_config(config: DictConfig) -> Config:
     """In a sweep, `out` is the folder of all the jobs."""
     plain = resolved(config)
-    folder = OUTPUTS if plain["out"] is None else Path(str(plain["out"])).expanduser()
-    return plain | {"sweep": str(folder)}
+    return plain | {"sweep": str(_folder(plain["out"]))}
+
+
+def _folder(out: str | int | None) -> Path:
+    return OUTPUTS if out is None else Path(str(out)).expanduser()
 
 
 def _loader() -> Any:

@@ -28,7 +28,7 @@ from rntn.parsing.training import ParserTrainer, Recipe, State
 from rntn.runs.config import Config, compose, validated
 from rntn.runs.embedding import pretrained_vectors
 from rntn.runs.folder import STATE, claimed, folder_for, write_config
-from rntn.storage import read_arrays, read_json, write_arrays, write_json, write_text
+from rntn.storage import code_hash, read_arrays, read_json, write_arrays, write_json, write_text
 from rntn.text.normal import normalise
 from rntn.trees.trees import Trees
 
@@ -78,6 +78,7 @@ def parser_job(config: Config) -> Path:
         "network": asdict(settings.network),
         "train": asdict(settings.train),
         "seed": settings.seed,
+        "source": code_hash("parsing/*.py"),
         "data": {split: trees.content_hash for split, trees in splits.items()},
         "vectors": hashlib.sha256(np.asarray(trainer.pretrained).tobytes()).hexdigest(),
     }
@@ -137,11 +138,15 @@ def _fit(trainer: ParserTrainer, dev: Trees, folder: Path) -> int:
 def _resumed(fresh: State, path: Path) -> tuple[State, list[Mapping[str, Any]]]:
     if not path.exists():
         return fresh, []
-    arrays, header = read_arrays(path)
     leaves, structure = jax.tree.flatten(fresh)
     shapes = {str(at): leaf.shape for at, leaf in enumerate(leaves)}
-    fits = {name: array.shape for name, array in arrays.items()} == shapes
-    if not fits or not isinstance(header, dict) or header.get("format") != _STATE_FORMAT:
-        raise InputError(f"{path}: not this run's state; overwrite=true starts again")
+    try:
+        arrays, header = read_arrays(path)
+        fits = {name: array.shape for name, array in arrays.items()} == shapes
+        if not fits or not isinstance(header, dict) or header.get("format") != _STATE_FORMAT:
+            raise InputError(f"{path}: not the state of this run")
+    except InputError as error:
+        log.warning("cannot resume from %s", error)
+        return fresh, []
     log.info("resuming after epoch %d", len(header["history"]))
     return jax.tree.unflatten(structure, [arrays[name] for name in shapes]), header["history"]

@@ -46,7 +46,7 @@ def sweep_all(sweeps: Sequence[Sequence[str]], app: App | None = None) -> list[l
     app, plan = app or App("train"), Planner()
     with app.context():
         multiruns = [Multirun.of(app, overrides) for overrides in sweeps]
-        configs = [{tuple(job): each.config(job) for job in each.jobs} for each in multiruns]
+        configs = [each.configs() for each in multiruns]
         for config in (config for each in configs for config in each.values()):
             check(config)  # All of them, before any data is read.
         planned = [{key: plan(config) for key, config in each.items()} for each in configs]

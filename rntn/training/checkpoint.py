@@ -19,10 +19,12 @@ class Checkpoint(NamedTuple):
     best: tuple[Params, Tables]
     """The weights of the best epoch so far."""
     history: list[dict[str, Any]]
+    vectors: str | None
+    """A hash of the pretrained vectors, which may come out otherwise if they are trained again."""
 
     def save(self, path: Path) -> None:
         header = {"format_version": FORMAT_VERSION, "history": self.history}
-        write_arrays(path, self._named(), header)
+        write_arrays(path, self._named(), header | {"vectors": self.vectors})
 
     def restored(self, path: Path) -> "Checkpoint":
         """The checkpoint in `path`, which must have this one's structure."""
@@ -33,9 +35,11 @@ class Checkpoint(NamedTuple):
         ]
         if shapes[0] != shapes[1] or header["format_version"] != FORMAT_VERSION:
             raise InputError(f"{path}: not the state of this run")
+        if header.get("vectors") != self.vectors:
+            raise InputError(f"{path}: it was trained on other word vectors")
         structure: Any = jax.tree.structure((self.best, self.state))
         best, state = structure.unflatten(arrays[name] for name in like)
-        return Checkpoint(state, best, header["history"])
+        return Checkpoint(state, best, header["history"], self.vectors)
 
     def _named(self) -> dict[str, Any]:
         leaves = jax.tree.leaves_with_path({"best": self.best, "state": self.state})

@@ -18,6 +18,12 @@ def sentences(count=100, first=0):
     return parse_trees([f"(4 w{at})" for at in range(first, first + count)])
 
 
+class Trial(Predicted):
+    @property
+    def identity(self):
+        return self.config | {"embedding": self.config.get("embedding", {})}
+
+
 def trial(right=50, dev=None, trees=None, source="a", data="a", **settings):
     """A run that gets the first `right` test sentences right."""
     trees = trees or sentences()
@@ -29,7 +35,7 @@ def trial(right=50, dev=None, trees=None, source="a", data="a", **settings):
         split: (trees, np.eye(5)[np.where(np.arange(len(trees)) < count, 4, 0)])
         for split, count in {"dev": right if dev is None else dev, "test": right}.items()
     }
-    return Predicted.scored(splits, config, source=source, data=data)
+    return Trial.scored(splits, config, source=source, data=data)
 
 
 def system(name, *rights):

@@ -193,13 +193,18 @@ def test_divergence_fails_the_run_and_keeps_its_last_good_state(copy, finished, 
         ("seed=1,2", "add -m"),
         ("search=composer", "add -m"),
         ("data.train=mine.txt", "add data=files"),
+        ("data.test=mine.txt", "add data=files"),
+        ("-m data.train=mine.txt seed=0,1", "add data=files"),
+        ("-m split.fold=0,1,2", "add split=kfold"),
+        ("embedding.path=glove.txt", "add embedding=file"),
+        ("embedding.corpus=reviews.txt", "add embedding=sgns"),
         ("model._target_=os.system", "not a subclass"),
         ("train the model", "key=value"),
     ],
 )
 def test_a_wrong_setting_fails_before_any_work(override, message):
     with pytest.raises(SystemExit, match=message):
-        main(["train", "data=sample", override])
+        main(["train", "data=sample", *override.split()])
     assert not list(Path().iterdir())
 
 
@@ -312,4 +317,5 @@ def test_the_training_step_lowers_for_accelerators(model, platform):
 def test_every_preset_is_valid_and_names_itself(name):
     from rntn.runs.job import check
 
-    assert check(compose("train", [f"experiment={name}", "embedding.path=a"])).experiment == name
+    overrides = [f"experiment={name}", "embedding=file", "embedding.path=a"]
+    assert check(compose("train", overrides)).experiment == name

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -56,9 +57,19 @@ def _status(run: Run) -> tuple[str, str]:
 def _settings(run: Run) -> Settings:
     return {
         key: value
-        for key, value in flattened(run.config).items()
+        for key, value in _in_use(run).items()
         if key.partition(".")[0] not in _NO_EFFECT and not is_repeat(key)
     }
+
+
+def _in_use(run: Run) -> Settings:
+    """Less the keys that a run did not read: a wider sweep reuses it whatever they were."""
+    flat = flattened(run.config)
+    unread = () if flat.get("data.name") == "files" else ("data.train", "data.dev", "data.test")
+    with suppress(InputError):
+        used = {f"embedding.{key}" for key in run.identity["embedding"]}
+        flat = {k: v for k, v in flat.items() if k in used or not k.startswith("embedding.")}
+    return {key: value for key, value in flat.items() if key not in unread}
 
 
 def group_runs(runs: Sequence[Run]) -> tuple[list[System], list[str]]:
@@ -100,7 +111,7 @@ def _versions(runs: Sequence[Run]) -> list[Settings]:
         return versions.index(digest(version)) + 1
 
     def versions(run: Run) -> Settings:
-        flat, metrics = flattened(run.config), run.metrics
+        flat, metrics = _in_use(run), run.metrics
         named = {k: v for k, v in flat.items() if k.startswith(_INPUTS) and k != "data.seed"}
         return {
             "source_version": number(flat.get("model.name"), metrics.get("source")),

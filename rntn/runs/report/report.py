@@ -22,7 +22,7 @@ SPLITS = ("dev", "test")
 MAX_ALL_PAIRS = 10
 """With more systems than this, only the best is compared with each of the others."""
 
-_HELD_OUT = ("data.name", "data.train", "data.dev", "split.name", "split.k")
+_HELD_OUT = ("data.name", "data.train", "data.dev", "data.shape", "split.name", "split.k")
 
 
 def report(folder: Path | str, figure: str | None = None, ensembles: bool = False) -> "Report":
