@@ -27,6 +27,7 @@ train:
 optimizer:
   lr: 0.0562          # composer, classifier and projection
   word_lr: 0.186      # word tables
+  pretrained_lr_scale: 0.01  # times word_lr, for pretrained vectors with embedding.freeze=false
   tensor_lr_scale: 0.0929  # times lr, for the composer's arrays of three or more axes
   eps: 1.0e-6         # added to the squared gradients, under the root
   reset: false        # forget the optimiser's state at each epoch, as CoreNLP does

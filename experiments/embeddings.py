@@ -2,7 +2,8 @@
 
 A lean ablation: three seeds of the RNN, with the settings that were tuned for random vectors. Each
 kind of vector is trained once, with its defaults, on the IMDB reviews. "Pretrained" is the file
-that `embedding.path` names. Frozen vectors still pass through a learned projection.
+that `embedding.path` names. Frozen vectors still pass through a learned projection, and a learned
+vector is added to each, which leaves tuning little to do.
 """
 
 from rntn.runs.studies.study import Study

@@ -36,7 +36,8 @@ def prepare_rntn(model: str, options: argparse.Namespace) -> None:
     from rntn.runs.job import Planner
     from rntn.runs.lesson import Lesson
 
-    sizes = f"model.dim={options.dim}", f"train.batch_size={options.batch_size}"
+    sizes = [f"model.dim={options.dim}", f"train.batch_size={options.batch_size}"]
+    sizes += [f"model.word_dim={options.word_dim}"] if options.word_dim else []
     job = Planner()(compose("train", [f"model={model}", *sizes, *data_overrides(options)]))
     start, trainer, trainee = Lesson.of(job).start(job)
 
@@ -53,7 +54,7 @@ def prepare_peer(peer: str, threads: int, model: str, options: argparse.Namespac
     trees, rng = rntn.load_dataset(*data_overrides(options)).train, np.random.default_rng(0)
     ids = Vocabulary.of(trees.words, lowercase=True).ids(trees.words)
     module = importlib.import_module(f"peers.{peer}_trees")
-    train = module.trainer(model, trees, ids, options.dim, options.batch_size, options.device)
+    train = module.trainer(model, trees, ids, options)
     actions["epoch"] = lambda: train(rng.permutation(len(trees)))
     actions["warm up"] = lambda: train(np.arange(2 * options.batch_size))
 
@@ -113,6 +114,7 @@ def main() -> None:
         "--peers", nargs="*", default=["torch", "dynet"], choices=["torch", "dynet"]
     )
     parser.add_argument("--dim", type=int, default=25)
+    parser.add_argument("--word-dim", type=int, help="for a Tree-LSTM; by default --dim")
     parser.add_argument("--batch-size", type=int, default=27)
     parser.add_argument("--data", default="sst5", choices=["sst5", "sample"])
     parser.add_argument("--fraction", type=float, default=1.0, help="of the training trees")

@@ -6,14 +6,16 @@ defaults:
   - override /embedding: file
 
 experiment: treelstm_glove
-model: {dim: 150}
-train: {epochs: 10, batch_size: 50, word_scale: 0.01, length_power: 0.0}
-optimizer: {lr: 0.04, word_lr: 0.05}
+model: {dim: 150, word_dim: 300}
+embedding: {project: false}
+train: {epochs: 16, batch_size: 100, word_scale: 0.01, length_power: 0.0}
+# With so large an eps a rare word moves in proportion to its gradient, and not by a whole step.
+optimizer: {lr: 0.05, word_lr: 0.1, eps: 1.0e-3}
 regularise:
-  word_dropout: 0.1
-  pretrained_dropout: 0.1
-  leaf_dropout: 0.35
-  cell_dropout: 0.15
-  output_dropout: 0.2
-  l2: 0.003
-  average: 0.997
+  word_dropout: 0.15
+  leaf_dropout: 0.5
+  cell_dropout: 0.1
+  output_dropout: 0.25
+  l2: 0.0
+  l2_words: 0.0
+  average: 0.99

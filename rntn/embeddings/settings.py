@@ -39,6 +39,7 @@ class EmbeddingSettings:
     retrofit: str | None
     keep: Annotated[int, Ge(0)]
     freeze: bool
+    project: bool
 
     def __post_init__(self) -> None:
         if self.name == "file" and self.path is None:

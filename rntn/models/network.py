@@ -15,7 +15,7 @@ from rntn.models.noise import Dropout, dropout, dropped, fold_in
 from rntn.trees.batches import Batch
 
 Params = dict[str, Any]
-"""`composer`, `classifier` and, with pretrained vectors, `projection`."""
+"""`composer`, `classifier` and, if pretrained vectors have one, `projection`."""
 Tables = dict[str, Any]
 """A row for each word: the composer's `word_shapes` and, if there are any, `pretrained` vectors."""
 
@@ -31,7 +31,8 @@ class Outputs(NamedTuple):
 class Network:
     composer: Composer
     classes: int
-    pretrained_dim: int = 0
+    projected_dim: int = 0
+    """The width of the pretrained vectors, if they pass through a projection."""
     plain_autodiff: bool = False
 
     def init(self, key: Array) -> Params:
@@ -48,8 +49,8 @@ class Network:
             "composer": variables.get("params", {}),
             "classifier": nn.Dense(self.classes).init(classifier_key, vector)["params"],
         }
-        if self.pretrained_dim:
-            shape = self.pretrained_dim, len(word["vector"])
+        if self.projected_dim:
+            shape = self.projected_dim, len(word["vector"])
             params["projection"] = nn.initializers.lecun_normal()(projection_key, shape)
         return params
 
@@ -77,9 +78,9 @@ class Network:
         if rates is not None:
             slots = jnp.where(dropped(seeds["word"][:size], rates.word), 0, slots)
         words = take({name: rows[name] for name in self.composer.word_shapes()}, slots)
-        if self.pretrained_dim:
+        if "pretrained" in rows:
             pretrained = drop(take(rows["pretrained"], batch.slots), "pretrained")
-            words["vector"] += pretrained @ params["projection"]
+            words["vector"] += projected(pretrained, params)
         words["vector"] = drop(words["vector"], "leaf")
 
         shared = {"params": params["composer"]}
@@ -112,6 +113,10 @@ class Network:
             return self.composer.apply(variables, *node[:-1], method=method, mutable="noise")[0]
 
         return jax.vmap(one)(*arguments)
+
+
+def projected(pretrained: Any, params: Params) -> Any:
+    return pretrained @ params["projection"] if "projection" in params else pretrained
 
 
 def rows_of(tables: Any, batch: Batch) -> Any:

@@ -1,7 +1,10 @@
 """The binary Tree-LSTM (Tai et al. 2015), with the cell dropout of Looks et al. 2017."""
 
+from typing import Annotated
+
 import flax.linen as nn
 import jax.numpy as jnp
+from annotated_types import Ge, Le
 
 from rntn.models.composer import Composer, Vector, Word
 
@@ -10,6 +13,11 @@ State = tuple[Vector, Vector]
 
 class TreeLSTM(Composer):
     """c = i ⊙ u + f_left ⊙ c_left + f_right ⊙ c_right, and h = o ⊙ tanh(c)"""
+
+    word_dim: Annotated[int, Ge(1), Le(4096)] | None = None
+
+    def word_shapes(self) -> dict[str, tuple[int, ...]]:
+        return {"vector": (self.word_dim or self.dim,)}
 
     @nn.compact
     def leaf(self, word: Word) -> State:

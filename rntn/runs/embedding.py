@@ -56,7 +56,10 @@ def pretrained_vectors(
             vectors = retrofit(vectors, lexicon)
         return vectors.first(settings.keep, lambda word: normalise(word) in wanted).normalised()
 
-    key = [embedding_identity(settings) | source | {"freeze": None}, sorted(wanted)]
+    key = [
+        embedding_identity(settings) | source | {"freeze": None, "project": None},
+        sorted(wanted),
+    ]
     vectors = _cached("vectors", key, choose, _load_vectors, _save_vectors)
     covered = len(wanted.intersection(vectors.words))
     if wanted and not covered:
@@ -70,7 +73,7 @@ def embedding_identity(settings: EmbeddingSettings) -> dict[str, Any]:
     """What a tree model's vectors depend on, with files named by their content."""
     if settings.name == "random":
         return {"name": "random"}
-    use: dict[str, Any] = {"keep": settings.keep, "freeze": settings.freeze}
+    use: dict[str, Any] = {key: getattr(settings, key) for key in ("keep", "freeze", "project")}
     use |= {} if settings.name == "file" else {"source": code_identity()}
     return source_identity(settings) | retrofit_identity(settings) | use
 

@@ -1,5 +1,6 @@
 """From a config to a job: checked, with its data read, its identity known and its folder named."""
 
+import json
 from dataclasses import asdict, dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -124,7 +125,8 @@ def _read_init(source: str) -> tuple[Model, list[str]]:
 def _check_same_composer(init: Model, model: Config) -> None:
     theirs = {key: value for key, value in init.composer.items() if key != "reconstruction"}
     if any(model.get(key) != value for key, value in theirs.items()):
-        fields = [f"model.{k}={v}" for k, v in theirs.items() if k not in ("name", "_target_")]
+        own = {key: value for key, value in theirs.items() if key not in ("name", "_target_")}
+        fields = [f"model.{key}={json.dumps(value)}" for key, value in own.items()]
         raise InputError(
             f"train.init is another model; add model={theirs['name']} {' '.join(fields)}"
         )

@@ -67,6 +67,7 @@ class Lesson:
             self.learned,
             job.dataset.class_names,
             self.pretrained,
+            settings.embedding.project,
             settings.train.word_scale,
             settings.seed,
         )

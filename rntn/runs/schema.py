@@ -63,6 +63,7 @@ class OptimizerSettings:
     name: Literal["adagrad", "adam", "sgd"]
     lr: Amount
     word_lr: Amount
+    pretrained_lr_scale: Amount
     tensor_lr_scale: Amount
     eps: Annotated[float, Ge(1e-30)]
     reset: bool

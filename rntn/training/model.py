@@ -13,7 +13,7 @@ from flax import traverse_util
 from jaxtyping import Array, Bool, Float
 
 from rntn.errors import InputError
-from rntn.models.network import Network, Params, Tables, rows_of
+from rntn.models.network import Network, Params, Tables, projected, rows_of
 from rntn.storage import read_arrays, read_json, write_arrays, write_text
 from rntn.text.vocabulary import UNKNOWN, Vocabulary
 from rntn.training.composers import build_composer, check_trusted
@@ -45,7 +45,7 @@ class Model:
 
     @cached_property
     def network(self) -> Network:
-        width = self.tables["pretrained"].shape[1] if "pretrained" in self.tables else 0
+        width = len(self.params.get("projection", ()))
         return Network(build_composer(self.composer), len(self.class_names), width)
 
     def probabilities(
@@ -64,11 +64,12 @@ class Model:
         """The same function, with pretrained vectors projected and added to the learned ones."""
         if "pretrained" not in self.tables:
             return self
-        params, tables = dict(self.params), dict(self.tables)
-        projected = np.asarray(tables.pop("pretrained")) @ np.asarray(params.pop("projection"))
-        ids = np.arange(len(projected))
-        learned = np.asarray(tables["vector"])[np.where(ids < len(tables["vector"]), ids, UNKNOWN)]
-        return replace(self, params=params, tables=tables | {"vector": learned + projected})
+        params, tables = jax.device_get((self.params, self.tables))
+        given = projected(tables.pop("pretrained"), params)
+        params.pop("projection", None)
+        ids = np.arange(len(given))
+        learned = tables["vector"][np.where(ids < len(tables["vector"]), ids, UNKNOWN)]
+        return replace(self, params=params, tables=tables | {"vector": learned + given})
 
     def save(self, folder: Path | str, half: bool = False) -> None:
         """`half` stores the word tables as float16."""

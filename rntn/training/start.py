@@ -46,13 +46,16 @@ def new_model(
     learned: int,
     class_names: Sequence[str],
     pretrained: Float[np.ndarray, "vocabulary width"] | None,
+    project: bool,
     word_scale: float,
     seed: int,
 ) -> Model:
     """Random weights, with rows in the word tables for the first `learned` ids."""
     module = build_composer(composer)
     shapes = {name: (learned, *shape) for name, shape in module.word_shapes().items()}
-    network = Network(module, len(class_names), 0 if pretrained is None else pretrained.shape[1])
+    width = 0 if pretrained is None else pretrained.shape[1]
+    project = project or width != shapes["vector"][1]
+    network = Network(module, len(class_names), width if project else 0)
     sizes = [each.size for each in jax.tree.leaves(_init.eval_shape(network, np.uint32(seed)))]
     if (count := sum(sizes) + sum(map(math.prod, shapes.values()))) > MAX_WEIGHTS:
         raise InputError(
@@ -86,6 +89,8 @@ def transferred(old: Model, new: Model) -> Model:
     }
     if "projection" in params:
         params["projection"] *= 0
+    elif "pretrained" in new.tables:
+        tables["vector"] -= new.tables["pretrained"]
     old_classes = [name.lower() for name in old.class_names]
     for column, name in enumerate(map(str.lower, new.class_names)):
         if name in old_classes:

@@ -30,6 +30,7 @@ class Knobs(NamedTuple):
 
     lr: Scalar
     word_lr: Scalar
+    pretrained_lr_scale: Scalar
     tensor_lr_scale: Scalar
     eps: Scalar
     reset: Scalar
@@ -132,8 +133,7 @@ class Learner:
 
         rates = jax.tree.map_with_path(partial(_param_rates, knobs), state.params)
         params, params_moments = descend(state.params, params_grad, state.params_moments, rates)
-        # Pulling tuned pretrained vectors toward zero would only erase them.
-        rates = {key: _Rates(knobs.word_lr, (key != "pretrained") * knobs.l2_words) for key in rows}
+        rates = {table: _table_rates(knobs, table) for table in rows}
         rows_moments = jax.tree.map(
             lambda x: rows_of(x, batch) if x.ndim else x, state.tables_moments
         )
@@ -180,6 +180,12 @@ def _param_rates(knobs: Knobs, path: Any, value: Array) -> _Rates:
     if value.ndim < 2:
         return _Rates(knobs.lr, 0.0)
     return _Rates(knobs.lr, knobs.l2_classifier if path[0].key == "classifier" else knobs.l2)
+
+
+def _table_rates(knobs: Knobs, table: str) -> _Rates:
+    if table == "pretrained":  # The rate of a new table, or any L2, would erase what they hold.
+        return _Rates(knobs.word_lr * knobs.pretrained_lr_scale, 0.0)
+    return _Rates(knobs.word_lr, knobs.l2_words)
 
 
 def _put(table: Array, rows: Array, batch: Batch) -> Array:

@@ -1,5 +1,6 @@
 """The composers in DyNet, node by node, with its automatic batching: a peer to time against."""
 
+from argparse import Namespace
 from collections.abc import Callable
 from typing import Any
 
@@ -15,9 +16,10 @@ _ALIVE: list[Any] = []  # A trainer points to its parameters without owning them
 
 
 def trainer(
-    name: str, trees: Trees, word_ids: np.ndarray, d: int, batch_size: int, device: str
+    name: str, trees: Trees, word_ids: np.ndarray, options: Namespace
 ) -> Callable[[np.ndarray], float]:
     """A function that trains on the given trees, in their order, and gives the mean loss."""
+    d, batch_size = options.dim, options.batch_size
     model, words = dy.ParameterCollection(), int(word_ids.max()) + 1
     vectors = model.add_lookup_parameters((words, d), init=dy.NormalInitializer(0, 0.01))
     W, bias = model.add_parameters((d, 2 * d)), model.add_parameters(d, init=0)

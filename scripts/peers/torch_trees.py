@@ -4,6 +4,7 @@ Levels go by depth, so a level reads only the level below it and no gradient is 
 the batch. It has no dropout and no weight averaging, which spares it work that `rntn` does.
 """
 
+from argparse import Namespace
 from collections.abc import Callable
 
 import numpy as np
@@ -16,12 +17,12 @@ State = tuple[Tensor, ...]
 
 
 class TreeModel(nn.Module):
-    def __init__(self, name: str, words: int, d: int) -> None:
+    def __init__(self, name: str, words: int, d: int, word_dim: int) -> None:
         super().__init__()
         self.name, self.d = name, d
         self.tables = nn.ModuleList(
             nn.Embedding.from_pretrained(0.1 * torch.randn(words, width), freeze=False, sparse=True)
-            for width in ([d, d * d] if name == "mvrnn" else [d])
+            for width in ([d, d * d] if name == "mvrnn" else [word_dim])
         )
         self.W = nn.Linear(2 * d, 5 * d if name == "treelstm" else d)
         self.classifier = nn.Linear(d, 5)
@@ -30,7 +31,7 @@ class TreeModel(nn.Module):
         if name == "mvrnn":
             self.W_M = nn.Parameter(torch.eye(d).repeat(1, 2) / 2)
         if name == "treelstm":
-            self.W_leaf = nn.Linear(d, 3 * d)
+            self.W_leaf = nn.Linear(word_dim, 3 * d)
 
     def leaves(self, words: Tensor) -> State:
         d, vectors = self.d, self.tables[0](words)
@@ -60,11 +61,12 @@ class TreeModel(nn.Module):
 
 
 def trainer(
-    name: str, trees: Trees, word_ids: np.ndarray, dim: int, batch_size: int, device: str
+    name: str, trees: Trees, word_ids: np.ndarray, options: Namespace
 ) -> Callable[[np.ndarray], float]:
     """A function that trains on the given trees, in their order, and gives the mean loss."""
     torch.sparse.check_sparse_tensor_invariants.disable()
-    model = TreeModel(name, int(word_ids.max()) + 1, dim).to(device)
+    dim, batch_size, device = options.dim, options.batch_size, options.device
+    model = TreeModel(name, int(word_ids.max()) + 1, dim, options.word_dim or dim).to(device)
     dense = [value for key, value in model.named_parameters() if "tables" not in key]
     optimizers = [
         torch.optim.Adagrad(dense, lr=0.01, weight_decay=1e-4, fused=device == "cpu"),

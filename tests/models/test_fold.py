@@ -216,6 +216,18 @@ def test_each_l2_pulls_its_own_weights_and_spares_absent_words():
     assert_close(state.tables["vector"], tables["vector"] * np.array([0.6] * 3 + [1] * 11)[:, None])
 
 
+def test_pretrained_vectors_have_a_rate_of_their_own_and_no_l2():
+    network, params, tables = setup("rnn")
+    tables |= {"pretrained": tables["vector"][::-1]}
+    learner, batch = Learner(network, "sgd", 1), batch_of(forest_of("mixed"))
+    knobs = PLAIN._replace(word_lr=0.5, pretrained_lr_scale=0.1, l2_words=0.4)
+    step = jax.jit(learner.step, static_argnums=3)
+    state, _ = step(learner.init(params, tables), {}, batch, CAPACITY.window, knobs, 0)
+    _, gradients = run(network, CAPACITY.window, params, tables, batch, PLAIN)[2]
+    assert np.any(gradients["pretrained"])
+    assert_close(state.tables["pretrained"], tables["pretrained"] - 0.05 * gradients["pretrained"])
+
+
 def test_dropout_has_its_rate_keeps_the_mean_and_is_uncorrelated():
     seeds = fold_in(jnp.uint32(3), jnp.arange(4000))
     masks = np.asarray(dropout(jnp.ones((4000, 30)), seeds, 0.3))

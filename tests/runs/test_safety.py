@@ -113,8 +113,9 @@ def test_damaged_outputs_are_written_again_from_the_state(finished, run, name):
 @on_cpu
 def test_a_state_is_not_resumed_on_other_vectors(monkeypatch, caplog):
     rntn.train(*QUICK, *LSA, "out=short", "train.epochs=2")
-    aligned = rntn.runs.lesson.aligned
-    monkeypatch.setattr("rntn.runs.lesson.aligned", lambda *given: -aligned(*given))
+    vectors = rntn.embed("data=sample", *LSA)
+    other = rntn.WordVectors(vectors.words, -vectors.matrix)
+    monkeypatch.setattr("rntn.runs.lesson.pretrained_vectors", lambda *given: other)
     assert_same_weights(rntn.train(*QUICK, *LSA, "out=short"), rntn.train(*QUICK, *LSA))
     assert "other word vectors" in caplog.text
 

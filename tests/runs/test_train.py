@@ -253,6 +253,25 @@ def test_unseen_words_keep_their_pretrained_vectors_in_a_saved_model(freeze):
     np.testing.assert_allclose(model.compacted().vectors(trees), model.vectors(trees), atol=2e-3)
 
 
+@pytest.mark.parametrize("width", [8, 5])
+def test_only_vectors_of_the_models_width_can_do_without_a_projection(finished, width):
+    matrix = np.random.default_rng(0).normal(size=(3, width))
+    rntn.write_vectors(rntn.WordVectors(["good", "bad", "splendid"], matrix), "vectors.txt")
+    given = *QUICK, "embedding=file", "embedding.path=vectors.txt", "embedding.project=false"
+    model, trees = rntn.train(*given).model, rntn.parse_trees("(2 splendid)")
+    assert ("projection" in model.params) == (width != 8)
+    pretrained = model.tables["pretrained"][model.vocabulary.ids(trees.words)]
+    added = pretrained @ model.params.get("projection", np.eye(8))
+    for each in (model, model.compacted()):
+        expected = np.tanh(model.tables["vector"][0] + added)
+        np.testing.assert_allclose(each.vectors(trees), expected, atol=2e-3)
+
+    still = "optimizer.lr=0", "optimizer.word_lr=0", f"train.init={finished.path}"
+    trees = rntn.parse_trees("(2 (2 not) (2 (2 splendid) (2 good)))")
+    started = rntn.train(*given, *still).model
+    np.testing.assert_allclose(started.vectors(trees), finished.model.vectors(trees), atol=1e-5)
+
+
 def test_training_can_start_from_a_model_with_new_words_and_classes(finished):
     Path("train.txt").write_text("(0 (-1 very) (-1 grim))\n(1 (-1 very) (-1 good))\n" * 5)
     data = "data=files", "data.train=train.txt", "data.class_names=[negative,other]"

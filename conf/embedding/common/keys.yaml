@@ -36,3 +36,4 @@ reducer: svd          # svd | pca | nmf | lda
 retrofit: null        # wordnet | ppdb | framenet | a lexicon file
 keep: 50000           # a tree model keeps the first rows, as well as the treebank's words
 freeze: true          # false lets a tree model tune the vectors
+project: true         # false spares vectors the projection if they have the model's width already
