@@ -2,7 +2,7 @@
 
     pip install '.[peers]'
     python scripts/benchmark_train.py
-    python scripts/benchmark_train.py --dim 100 --batch-size 256 --fraction 0.12
+    python scripts/benchmark_train.py --dim 100 --batch-size 256 --fraction 0.12 --peers torch
 
 Each contender has a process of its own, and they take turns, so that a slow spell of the machine
 falls on all of them. An epoch includes shuffling and batching; the figure is the median one.
