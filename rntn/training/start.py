@@ -32,7 +32,7 @@ def aligned(
     They are scaled to one size, measured on the first `learned` ids (the training words), so that
     the same learning rates suit vectors of any kind.
     """
-    rows = np.append(UNKNOWN, Vocabulary(words, lowercase=True).ids(vocabulary.forms))
+    rows = np.concatenate([[UNKNOWN], Vocabulary(words, lowercase=True).ids(vocabulary.forms)])
     table = np.where(rows[:, None] == UNKNOWN, 0, matrix[rows - 1])
     measured = table[:learned][rows[:learned] != UNKNOWN]
     if not measured.any():
@@ -79,7 +79,7 @@ def transferred(old: Model, new: Model) -> Model:
     A new word starts as the unknown word, and classes are matched by name.
     """
     old = old.compacted()
-    ids = np.append(UNKNOWN, old.vocabulary.ids(new.vocabulary.forms))
+    ids = np.concatenate([[UNKNOWN], old.vocabulary.ids(new.vocabulary.forms)])
     tables = {
         name: rows[np.where(ids < len(rows), ids, UNKNOWN)] for name, rows in old.tables.items()
     }

@@ -29,7 +29,7 @@ class Schedule:
     @cached_property
     def lengths(self) -> Int[np.ndarray, " trees+1"]:
         """The words in each tree, and then in `NO_TREE`."""
-        return np.append(self.trees.lengths[self.trees.roots], 0)
+        return np.concatenate([self.trees.lengths[self.trees.roots], [0]])
 
     def epoch(self, rng: np.random.Generator) -> Members:
         shuffled = rng.permutation(len(self.trees))
