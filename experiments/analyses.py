@@ -8,15 +8,15 @@ from collections import defaultdict
 
 import numpy as np
 
-from rntn.evaluation.accuracy import accuracy_by_length
 from rntn.evaluation.probes import NEGATORS, PROBES, extreme_phrases
-from rntn.runs.report.cells import title
-from rntn.runs.report.plots import Curve, curves
-from rntn.runs.report.systems import System
-from rntn.runs.report.tables import Table
+from rntn.reports.cells import title
+from rntn.reports.plots import Curve, curves
+from rntn.reports.systems import System
+from rntn.reports.tables import Table
 from rntn.runs.studies.claims import Verdict, beats
 from rntn.runs.studies.published import BASELINES, COMPOSERS
 from rntn.runs.studies.study import Study, Systems
+from rntn.tasks.accuracy import accuracy_by_length
 
 LONGEST = 25
 RULES = (

@@ -4,9 +4,9 @@
 no labels. An ensemble is the mean of the probabilities of a row's runs.
 """
 
-from rntn.evaluation.accuracy import FIGURES
 from rntn.runs.studies.claims import beats, reaches
 from rntn.runs.studies.study import Study, with_ensembles
+from rntn.tasks.accuracy import FIGURES
 
 ROWS = {"RNTN, random vectors": "model=rntn", "RNTN, SGNS": "experiment=rntn_sgns"}
 

@@ -6,10 +6,10 @@ baselines pick their regularisation on dev, and whether to learn from the senten
 or from each distinct phrase once; they choose once for roots and once for the nodes below.
 """
 
-from rntn.evaluation.accuracy import FIGURES
 from rntn.runs.studies.claims import beats, reaches
 from rntn.runs.studies.published import BASELINES, COMPOSERS
 from rntn.runs.studies.study import Study
+from rntn.tasks.accuracy import FIGURES
 
 
 def run(study: Study) -> None:

@@ -32,7 +32,7 @@ actions: dict[str, Callable[[], Any]] = {}  # of the contender in this process
 
 
 def prepare_rntn(model: str, options: argparse.Namespace) -> None:
-    from rntn.runs.config import compose
+    from rntn.config.compose import compose
     from rntn.runs.job import Planner
     from rntn.runs.lesson import Lesson
 

@@ -16,8 +16,8 @@ import numpy as np
 
 import rntn
 from rntn import bundled
-from rntn.evaluation.accuracy import summary
 from rntn.runs.folder import Run
+from rntn.tasks.accuracy import summary
 from rntn.text.normal import normalise
 
 MAX_BYTES = 15_000_000

@@ -17,14 +17,20 @@ import rntn
 ROOT = Path(__file__).parents[1]
 LAYERS = [
     {"errors"},
-    {"storage", "progress", "bundled"},
-    {"trees", "compilation"},
+    {"storage", "progress", "bundled", "settings", "fingerprint"},
+    {"trees", "compilation", "downloads", "cache"},
     {"text"},
+    {"tasks"},
+    {"models"},
+    {"training"},
+    {"embeddings"},
+    {"parsing"},
     {"data"},
-    {"embeddings", "models"},
-    {"parsing", "training"},
     {"evaluation", "prediction"},
+    {"config"},
     {"runs"},
+    {"reports"},
+    {"studies"},
     {"cli"},
 ]
 
@@ -39,13 +45,15 @@ def imports(path):
 
 def test_imports_run_one_way_and_only_the_top_knows_hydra():
     height = {name: level for level, names in enumerate(LAYERS) for name in names}
-    height |= dict.fromkeys(["hydra", "omegaconf"], height["runs"] - 0.5)
+    height |= dict.fromkeys(["hydra", "omegaconf"], height["config"] - 0.5)
     wrong = []
     for path in (ROOT / "rntn").rglob("*.py"):
         if (own := path.relative_to(ROOT).parts[1].removesuffix(".py")).startswith("__"):
             continue
+        own = "studies" if "studies" in path.parts else own
         for name in imports(path):
-            part = name.removeprefix("rntn.").split(".")[0]
+            part = name.removeprefix("rntn.").removeprefix("runs." * (".studies." in name))
+            part = part.split(".")[0]
             if part != own and height.get(part, -1) >= height[own]:
                 wrong.append(f"{path.relative_to(ROOT)} imports {name}")
     assert not wrong

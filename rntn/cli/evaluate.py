@@ -4,8 +4,8 @@ import argparse
 from collections.abc import Sequence
 
 from rntn.compilation import keep_compiled
-from rntn.evaluation.accuracy import FIGURES
 from rntn.runs.evaluate import evaluate
+from rntn.tasks.accuracy import FIGURES
 
 
 def main(arguments: Sequence[str]) -> None:

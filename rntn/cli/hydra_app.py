@@ -10,9 +10,10 @@ import yaml
 from hydra.core.utils import JobStatus
 from omegaconf import DictConfig
 
+from rntn.config.compose import App
 from rntn.errors import InputError, RntnError
-from rntn.runs.config import App, Config
 from rntn.runs.folder import Run
+from rntn.settings import Config
 from rntn.storage import shipped
 
 
@@ -50,7 +51,7 @@ def _to_repeat(folder: Path, multirun: bool) -> list[str]:
     if planted := {"hydra", "defaults", "sweep"}.intersection(run.config):
         raise InputError(f"{folder / 'config.yaml'}: no run writes the key {planted.pop()!r}")
     if "model" in run.config:
-        from rntn.training.composers import check_chosen
+        from rntn.models.plugins import check_chosen
 
         check_chosen(str(run.config["model"].get("_target_")), run.metrics.get("source", ""))
     out = "null" if multirun else "'" + str(folder).replace("'", "\\'") + "'"

@@ -25,7 +25,7 @@ def main(arguments: Sequence[str]) -> None:
     parser.add_argument("--out", metavar="FOLDER", help="where the files go (default: DIR/report)")
     options = parser.parse_args(arguments)
 
-    from rntn.runs.report.report import report
+    from rntn.reports.report import report
 
     found = report(options.folder, options.figure, options.ensembles)
     print(found, end="", flush=True)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from rntn.cli.hydra_app import parse, raise_if_any, run_jobs
 from rntn.compilation import keep_compiled
-from rntn.evaluation.accuracy import summary
+from rntn.tasks.accuracy import summary
 
 log = logging.getLogger(__name__)
 

@@ -1,42 +1,15 @@
 """From the labels that a table spells to ordered classes."""
 
-import re
-import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from rntn.data.tables import Row
 from rntn.errors import InputError
+from rntn.text.labels import POLARITIES, Key, label_key
 from rntn.trees.ptb import MAX_CLASSES
 
-_NUMBER = re.compile(r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?", re.ASCII)
 _MOST_FRACTIONAL_CLASSES = 21
-_POLARITIES = {
-    name: value
-    for value, names in {
-        -2: ["very negative", "strongly negative", "extremely negative", "very bad"],
-        -1: ["negative", "neg", "bad"],
-        0: ["neutral", "neu"],
-        1: ["positive", "pos", "good"],
-        2: ["very positive", "strongly positive", "extremely positive", "very good"],
-    }.items()
-    for name in names
-}
-
-Key = float | str
-
-
-def polarity(name: str) -> int | None:
-    """From -2 to 2 for a name such as `very negative` or `pos`."""
-    return _POLARITIES.get(str(_key(name)))
-
-
-def is_scale(names: Sequence[str]) -> bool:
-    """Whether classes run from negative to positive, as stars do and topics do not."""
-    values = [_POLARITIES.get(str(key), key) for key in map(_key, names)]
-    numbers = [value for value in values if not isinstance(value, str)]
-    return numbers == sorted(numbers) and len(numbers) == len(names)
 
 
 def number_classes(
@@ -54,33 +27,25 @@ def number_classes(
     path, training = next(iter(tables.items()))
     counts = Counter(row.label for row in training)
     names = [str(name) for name in given] if given else _found_names(counts, places, path)
-    classes = {_key(name): index for index, name in enumerate(names)}
+    classes = {label_key(name): index for index, name in enumerate(names)}
     if len(classes) < len(names):
         raise InputError(f"data.class_names names a class twice: {', '.join(names)}")
     if all(isinstance(key, str) for key in classes):
-        numbers = {key for key in map(_key, counts) if isinstance(key, float)}
+        numbers = {key for key in map(label_key, counts) if isinstance(key, float)}
         classes |= _numbered(sorted(numbers), len(names)) if given and numbers else {}
     for label, place in places.items():
-        if _key(label) not in classes:
+        if label_key(label) not in classes:
             raise InputError(
                 f"{place}: the label {label[:40]!r} is none of the classes ({', '.join(names)}); "
                 "correct it, or list every class in data.class_names"
             )
-    return names, {label: classes[_key(label)] for label in places}
-
-
-def _key(label: str) -> Key:
-    """The same for `4` and `4.0`, and for `Very negative` and `very_negative`."""
-    label = unicodedata.normalize("NFKC", label).casefold().replace("−", "-").strip()
-    if _NUMBER.fullmatch(bare := label.removeprefix("'")):
-        return float(bare.replace(",", ".")) + 0.0
-    return " ".join(re.sub(r"(?<=\w)[_-](?=\w)", " ", label.removesuffix(".")).split())
+    return names, {label: classes[label_key(label)] for label in places}
 
 
 def _found_names(counts: Counter[str], places: Mapping[str, str], path: Path) -> list[str]:
     spellings: dict[Key, str] = {}
     for label, _ in counts.most_common():
-        spellings.setdefault(_key(label), label)
+        spellings.setdefault(label_key(label), label)
     numbers = sorted(key for key in spellings if isinstance(key, float))
     words = sorted(key for key in spellings if isinstance(key, str))
     if numbers and words:
@@ -97,8 +62,8 @@ def _found_names(counts: Counter[str], places: Mapping[str, str], path: Path) ->
         )
     if len(spellings) < 2:
         raise InputError(f"{path}: every label is {next(iter(counts))!r}; two classes are needed")
-    if all(word in _POLARITIES for word in words):
-        words.sort(key=_POLARITIES.__getitem__)
+    if all(word in POLARITIES for word in words):
+        words.sort(key=POLARITIES.__getitem__)
     return [f"{number:.15g}" for number in numbers] + [spellings[word] for word in words]
 
 

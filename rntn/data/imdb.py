@@ -4,8 +4,7 @@ import re
 import tarfile
 from pathlib import Path
 
-from rntn.data.downloads import Download, fetch
-from rntn.data.prepared import prepared_copy
+from rntn.downloads import Download, fetch, prepared_copy
 from rntn.storage import cache_dir, replacing
 
 ARCHIVE = Download(

@@ -4,7 +4,7 @@ import zipfile
 
 import numpy as np
 
-from rntn.data.downloads import Download, fetch
+from rntn.downloads import Download, fetch
 from rntn.trees.ptb import parse_trees
 from rntn.trees.trees import UNLABELLED, Trees
 

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rntn.data.downloads import Download, fetch
-from rntn.data.prepared import prepared_copy
+from rntn.downloads import Download, fetch, prepared_copy
 from rntn.embeddings.rows import read_rows
 from rntn.embeddings.vectors import WordVectors
 from rntn.errors import InputError

@@ -16,10 +16,10 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
-from rntn.data.classes import is_scale
 from rntn.errors import InputError
-from rntn.evaluation.accuracy import accuracies
 from rntn.evaluation.features import Features
+from rntn.tasks.accuracy import accuracies
+from rntn.text.labels import is_scale
 from rntn.trees.trees import UNLABELLED, Trees
 
 # For each classifier, the setting that regularises it and the values that are tried on dev.

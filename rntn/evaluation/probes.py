@@ -4,7 +4,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from rntn.errors import InputError
-from rntn.evaluation.accuracy import Outcome
+from rntn.tasks.accuracy import Outcome
 from rntn.text.normal import normalise
 from rntn.trees.trees import UNLABELLED, Trees
 

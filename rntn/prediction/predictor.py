@@ -10,10 +10,10 @@ import numpy as np
 
 from rntn import bundled
 from rntn.errors import InputError
+from rntn.models.model import Model
 from rntn.parsing.parser import Parser
 from rntn.parsing.texts import Block, Text, parse_text, read_brackets
 from rntn.prediction.result import Prediction, Predictions
-from rntn.training.model import Model
 from rntn.trees.trees import Trees
 
 Source = str | os.PathLike[str] | None

@@ -14,7 +14,7 @@ from rntn.trees.trees import Trees
 if TYPE_CHECKING:
     import nltk
 
-    from rntn.training.model import Model
+    from rntn.models.model import Model
 
 _SHOWN_IN_A_NOTEBOOK = 20
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-from rntn.data.classes import polarity
+from rntn.text.labels import polarity
 
 
 class Look(NamedTuple):

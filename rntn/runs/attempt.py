@@ -11,9 +11,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from rntn.data.classes import is_scale
 from rntn.errors import DivergedError, InputError, RntnError
-from rntn.evaluation.accuracy import FIGURES, accuracies, summary
+from rntn.models.model import Model
 from rntn.runs.folder import (
     FORMAT_VERSION,
     STATE,
@@ -26,9 +25,10 @@ from rntn.runs.job import Job
 from rntn.runs.lesson import Lesson, with_weights
 from rntn.runs.provenance import provenance
 from rntn.storage import digest, write_json, write_text
-from rntn.training.checkpoint import Checkpoint
+from rntn.tasks.accuracy import FIGURES, accuracies, summary
+from rntn.text.labels import is_scale
+from rntn.training.old_checkpoint import Checkpoint
 from rntn.training.epoch import Trainee
-from rntn.training.model import Model
 from rntn.training.step import TrainState
 
 log = logging.getLogger(__name__)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from rntn.config.compose import compose
 from rntn.embeddings.files import read_vectors, write_vectors
 from rntn.embeddings.retrofit import read_lexicon, retrofit
 from rntn.embeddings.settings import EmbeddingSettings
 from rntn.embeddings.training import STATE
 from rntn.embeddings.vectors import WordVectors
 from rntn.errors import InputError
-from rntn.runs.config import Config, compose, validated
 from rntn.runs.embedding import (
     VECTORS,
     Sentences,
@@ -22,6 +22,7 @@ from rntn.runs.embedding import (
     trained_vectors,
 )
 from rntn.runs.folder import claimed, folder_for, write_config
+from rntn.settings import Config, validated
 from rntn.storage import write_text
 
 log = logging.getLogger(__name__)

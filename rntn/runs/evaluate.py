@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 from jaxtyping import Int
 
-from rntn.data.classes import is_scale
 from rntn.errors import InputError
-from rntn.evaluation.accuracy import accuracies, accuracy_by_length, confusion_matrix
 from rntn.runs.folder import Run
 from rntn.storage import read_json
+from rntn.tasks.accuracy import accuracies, accuracy_by_length, confusion_matrix
+from rntn.text.labels import is_scale
 from rntn.trees.ptb import read_trees
 from rntn.trees.trees import Trees
 
@@ -40,7 +40,7 @@ def evaluate(
         gold, probabilities = folder.predictions(source)
         names = read_json(folder.path / "model" / "model.json")["class_names"]
     else:
-        from rntn.training.model import Model
+        from rntn.models.model import Model
 
         model, source = Model.load(Path(run)), str(trees)
         names = list(model.class_names)

@@ -28,7 +28,7 @@ from rntn.trees.ptb import format_trees
 from rntn.trees.trees import Trees
 
 if TYPE_CHECKING:
-    from rntn.training.model import Model
+    from rntn.models.model import Model
 
 FORMAT_VERSION = 1
 OUTPUTS = Path("outputs")
@@ -102,7 +102,7 @@ class Run:
 
     @cached_property
     def model(self) -> "Model":
-        from rntn.training.model import Model
+        from rntn.models.model import Model
 
         return Model.load(self.path)
 
@@ -111,6 +111,11 @@ class Run:
         arrays, words = read_arrays(self.path / "predictions" / f"{split}.safetensors")
         probabilities = arrays.pop("probabilities")
         return Trees(words, **arrays), probabilities
+
+    def scored(self, split: str) -> tuple[Trees, Float[np.ndarray, "scored outputs"]]:
+        """The `dev` or `test` trees, and the stored prediction for each of `trees.scored`."""
+        trees, predictions = self.predictions(split)
+        return trees, predictions[trees.scored]
 
 
 def outputs_are_whole(run: Run) -> bool:

@@ -9,19 +9,20 @@ from typing import Any
 import numpy as np
 
 from rntn import bundled
-from rntn.data.classes import is_scale
+from rntn.config.schema import TrainSettings, composer_settings
 from rntn.data.dataset import Dataset
+from rntn.data.loading import cut, read_source
+from rntn.data.settings import DataSettings, SplitSettings
 from rntn.errors import InputError
-from rntn.evaluation.accuracy import accuracies
-from rntn.runs.config import Config, validated
-from rntn.runs.dataset import cut, read_source
+from rntn.models.model import Model, model_folder
+from rntn.models.plugins import find_composer, remember
+from rntn.models.source import source_hash
 from rntn.runs.embedding import embedding_identity
 from rntn.runs.folder import folder_for
-from rntn.runs.schema import DataSettings, SplitSettings, TrainSettings, composer_settings
+from rntn.settings import Config, validated
 from rntn.storage import digest, file_hash
-from rntn.training.composers import find_composer, remember
-from rntn.training.model import Model, model_folder
-from rntn.training.source import source_hash
+from rntn.tasks.accuracy import accuracies
+from rntn.text.labels import is_scale
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,17 +8,17 @@ import jax
 import numpy as np
 from jaxtyping import Float
 
+from rntn.config.schema import TrainSettings
+from rntn.models.model import Model, Packed, packed
 from rntn.models.network import Params, Tables
 from rntn.models.noise import Dropout
 from rntn.runs.embedding import pretrained_vectors
 from rntn.runs.job import Job
-from rntn.runs.schema import TrainSettings
 from rntn.text.vocabulary import Vocabulary
 from rntn.training.epoch import Trainee, Trainer
-from rntn.training.model import Model, Packed, packed
 from rntn.training.start import aligned, new_model, transferred
 from rntn.training.step import Knobs, Learner
-from rntn.trees.schedule import Schedule
+from rntn.trees.sampler import BatchSampler
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class Lesson:
     pretrained: Float[np.ndarray, "vocabulary width"] | None
     vectors_hash: str | None
     """Of the vectors as they were read: their scaling may round otherwise on another machine."""
-    schedule: Schedule
+    schedule: BatchSampler
     held_out: dict[str, list[Packed]]
 
     @classmethod
@@ -55,7 +55,7 @@ class Lesson:
             for name, trees in dataset.splits.items()
             if name != "train"
         }
-        schedule = Schedule(dataset.train, ids, settings.train.batch_size, wide)
+        schedule = BatchSampler(dataset.train, ids, settings.train.batch_size, wide)
         return cls(vocabulary, learned, pretrained, vectors_hash, schedule, held_out)
 
     def start(self, job: Job) -> tuple[Model, Trainer, Trainee]:

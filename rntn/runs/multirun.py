@@ -12,11 +12,11 @@ from hydra.core.plugins import Plugins
 from hydra.types import HydraContext, RunMode
 from omegaconf import DictConfig
 
+from rntn.config.compose import App, explained, quoted, refuse_unread, resolved
+from rntn.config.search import SearchSettings, expand
 from rntn.errors import InputError, RntnError
-from rntn.runs.config import App, Config, explained, quoted, refuse_unread, resolved, validated
 from rntn.runs.folder import OUTPUTS
-from rntn.runs.schema import SearchSettings
-from rntn.runs.search import expand
+from rntn.settings import Config, validated
 
 # Runs name their own folders and keep their own logs.
 _HANDS_OFF = (

@@ -15,6 +15,7 @@ import numpy as np
 from annotated_types import Ge, Le
 
 from rntn.bundled import PARSER
+from rntn.config.compose import compose
 from rntn.data.dataset import hold_out
 from rntn.data.sample import sample_treebank
 from rntn.data.sst import read_sst
@@ -25,9 +26,9 @@ from rntn.parsing.network import Architecture
 from rntn.parsing.parser import Parser
 from rntn.parsing.texts import read_treebank
 from rntn.parsing.training import ParserTrainer, Recipe, State
-from rntn.runs.config import Config, compose, validated
 from rntn.runs.embedding import pretrained_vectors
 from rntn.runs.folder import STATE, claimed, folder_for, write_config
+from rntn.settings import Config, validated
 from rntn.storage import code_hash, read_arrays, read_json, write_arrays, write_json, write_text
 from rntn.text.normal import normalise
 from rntn.trees.trees import Trees

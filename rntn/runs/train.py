@@ -9,13 +9,14 @@ from typing import Any
 from hydra.core.utils import JobReturn, JobStatus
 from omegaconf import DictConfig
 
+from rntn.config.compose import App
 from rntn.errors import InputError
 from rntn.runs.attempt import describe
-from rntn.runs.config import App, Config, validated
 from rntn.runs.folder import Run
 from rntn.runs.job import Job, Planner, check
 from rntn.runs.launch import LaunchSettings, train_alone, train_together
 from rntn.runs.multirun import Multirun, job_config
+from rntn.settings import Config, validated
 
 log = logging.getLogger(__name__)
 

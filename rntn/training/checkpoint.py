@@ -1,46 +1,64 @@
-"""Everything that a run needs to go on after a kill, in one file."""
+"""One file from which any training resumes: a pytree, its history, and its run's identity."""
 
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import numpy as np
 
 from rntn.errors import InputError
-from rntn.models.network import Params, Tables
-from rntn.storage import read_arrays, write_arrays
-from rntn.training.step import TrainState
+from rntn.storage import read_arrays, write_arrays, write_text
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+STATE = "state.safetensors"
+
+Arrays = dict[str, np.ndarray]
+History = list[dict[str, Any]]
 
 
-class Checkpoint(NamedTuple):
-    state: TrainState
-    best: tuple[Params, Tables]
-    """The weights of the best epoch so far."""
-    history: list[dict[str, Any]]
-    vectors: str | None
-    """A hash of the pretrained vectors, which may come out otherwise if they are trained again."""
+@dataclass(frozen=True)
+class Checkpoint:
+    """A run's `state.safetensors`, which is the truth, and `history.jsonl`, which copies from it."""
 
-    def save(self, path: Path) -> None:
-        header = {"format_version": FORMAT_VERSION, "history": self.history}
-        write_arrays(path, self._named(), header | {"vectors": self.vectors})
+    folder: Path
+    identity: str
+    """A hash of all that the state depends on. A file that carries another one is refused."""
+    migrate: Callable[[Arrays, Any, Arrays], Arrays] | None = None
+    """Given only to a run that an earlier release began. `migrate(arrays, header, wanted)` turns
+    that release's arrays into ones with the names of `wanted`."""
 
-    def restored(self, path: Path) -> "Checkpoint":
-        """The checkpoint in `path`, which must have this one's structure."""
-        arrays, header = read_arrays(path)
-        like = self._named()
-        shapes = [
-            {name: np.shape(array) for name, array in each.items()} for each in (arrays, like)
+    @property
+    def path(self) -> Path:
+        return self.folder / STATE
+
+    def save(self, tree: Any, history: History) -> None:
+        header = {"format_version": FORMAT_VERSION, "identity": self.identity, "history": history}
+        write_arrays(self.path, _named(tree), header)
+        write_history(self.folder, history)
+
+    def load(self, like: Any) -> tuple[Any, History]:
+        """The saved pytree, which must have the structure and shapes of `like`, and its history."""
+        (arrays, header), wanted = read_arrays(self.path), _named(like)
+        if not isinstance(header, dict) or "history" not in header:
+            raise InputError(f"{self.path}: not the state of a run")
+        if self.migrate and "identity" not in header:
+            arrays = self.migrate(arrays, header, wanted)
+        elif header.get("identity") != self.identity:
+            raise InputError(f"{self.path}: the state of another run, or of other word vectors")
+        if jax.tree.map(np.shape, arrays) != jax.tree.map(np.shape, wanted):
+            raise InputError(f"{self.path}: its arrays do not fit this run")
+        return jax.tree.unflatten(jax.tree.structure(like), map(arrays.get, wanted)), header[
+            "history"
         ]
-        if shapes[0] != shapes[1] or header["format_version"] != FORMAT_VERSION:
-            raise InputError(f"{path}: not the state of this run")
-        if header.get("vectors") != self.vectors:
-            raise InputError(f"{path}: it was trained on other word vectors")
-        structure: Any = jax.tree.structure((self.best, self.state))
-        best, state = structure.unflatten(arrays[name] for name in like)
-        return Checkpoint(state, best, header["history"], self.vectors)
 
-    def _named(self) -> dict[str, Any]:
-        leaves = jax.tree.leaves_with_path({"best": self.best, "state": self.state})
-        return {jax.tree_util.keystr(path, simple=True, separator="/"): x for path, x in leaves}
+
+def write_history(folder: Path, history: History) -> None:
+    write_text(folder / "history.jsonl", "".join(json.dumps(line) + "\n" for line in history))
+
+
+def _named(tree: Any) -> Arrays:
+    leaves = jax.tree.leaves_with_path(tree)
+    return {jax.tree_util.keystr(path, simple=True, separator="/"): x for path, x in leaves}

@@ -13,7 +13,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from rntn.models.network import Tables
 from rntn.training.step import Knobs, Learner, TrainState
 from rntn.trees.batches import Batch, Capacity, pack
-from rntn.trees.schedule import Members, Schedule
+from rntn.trees.sampler import BatchSampler, Members
 
 # The host packs this many words while the device works on the ones before.
 CHUNK_WORDS = 64_000
@@ -33,7 +33,7 @@ class Trainee(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Trainer:
     learner: Learner
-    schedule: Schedule
+    schedule: BatchSampler
     frozen: Tables
 
     def epoch(

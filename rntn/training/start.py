@@ -11,11 +11,11 @@ import numpy as np
 from jaxtyping import Float
 
 from rntn.errors import InputError
+from rntn.models.model import Model
 from rntn.models.network import Network, Params
+from rntn.models.plugins import build_composer
+from rntn.models.source import source_hash
 from rntn.text.vocabulary import UNKNOWN, Vocabulary
-from rntn.training.composers import build_composer
-from rntn.training.model import Model
-from rntn.training.source import source_hash
 
 MAX_WEIGHTS = 500_000_000
 PRETRAINED_RMS = 0.35

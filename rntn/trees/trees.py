@@ -1,15 +1,37 @@
 """Many binary trees as a few flat arrays."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, pairwise
+from typing import Any
 
 import numpy as np
-from jaxtyping import Bool, Int
+from jaxtyping import Bool, Float, Int
 
 UNLABELLED = -1
+
+FEATURES: dict[str, Any] = {
+    # A real-valued score, or a distribution over the classes (one more axis).
+    "target": np.float32("nan"),
+    # Not a node of the input, but part of one: a node that binarising added, or a dependency
+    # head that still lacks some of its dependents.
+    "partial": False,
+    # Which of the node's own words is its head, counted from 0. Only dependency trees have heads.
+    "head": np.int32(-1),
+    "category": "",
+    # The node's relation to its parent.
+    "relation": "",
+    # At a leaf: its place in its sentence, for a tree whose leaves are not in sentence order.
+    "position": np.int32(-1),
+    # True at a root whose two children are the sentences of a pair.
+    "pair": False,
+    # At a root: the id of the table's row that the tree came from.
+    "row": "",
+}
+"""What a node may carry besides its label, and the value that stands for none."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,16 +48,45 @@ class Trees:
     labels: Int[np.ndarray, " nodes"]
     offsets: Int[np.ndarray, " trees+1"]
     """Tree `i` is the nodes from `offsets[i]` up to `offsets[i + 1]`."""
+    features: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """Any of `FEATURES`, each with a row for every node. Strings are in arrays of objects."""
 
     @classmethod
     def concatenate(cls, parts: Iterable["Trees"]) -> "Trees":
         parts = list(parts)
+        shapes = {name: each.shape[1:] for part in parts for name, each in part.features.items()}
         return cls(
             list(chain.from_iterable(part.words for part in parts)),
             np.concatenate([part.lengths for part in parts]),
             np.concatenate([part.labels for part in parts]),
             _offsets(np.concatenate([part.sizes for part in parts])),
+            {
+                name: np.concatenate([part.feature(name, shape) for part in parts])
+                for name, shape in shapes.items()
+            },
         )
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Trees":
+        """The inverse of `to_arrays`. Other arrays are ignored."""
+        texts = json.loads(arrays["texts"].tobytes())
+        features = {
+            name: np.array(texts[name], object)[arrays[name]] if name in texts else arrays[name]
+            for name in FEATURES
+            if name in arrays
+        }
+        return cls(texts["words"], *(arrays[k] for k in ("lengths", "labels", "offsets")), features)
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """Arrays of numbers alone, as safetensors stores them."""
+        texts, features = {"words": list(self.words)}, dict(self.features)
+        for name, values in sorted(self.features.items()):
+            if values.dtype == object:
+                ids: dict[str, int] = {}
+                features[name] = np.array([ids.setdefault(x, len(ids)) for x in values], np.int32)
+                texts[name] = list(ids)
+        shape = {"lengths": self.lengths, "labels": self.labels, "offsets": self.offsets}
+        return shape | features | {"texts": np.frombuffer(json.dumps(texts).encode(), np.uint8)}
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -75,11 +126,41 @@ class Trees:
         opened = np.bincount(nodes - 2 * (self.lengths - 1), minlength=len(nodes))
         return np.cumsum(opened) - nodes - 1
 
+    @property
+    def targets(self) -> Float[np.ndarray, "nodes *classes"] | None:
+        """Real-valued scores or distributions, with NaN at nodes that have none."""
+        return self.features.get("target")
+
+    @cached_property
+    def is_labelled(self) -> Bool[np.ndarray, " nodes"]:
+        """Whether each node has a label or a target."""
+        targets = self.feature("target").reshape(len(self.labels), -1)
+        return (self.labels != UNLABELLED) | ~np.isnan(targets[:, 0])
+
+    @cached_property
+    def scored(self) -> Int[np.ndarray, " scored"]:
+        """The nodes whose predictions a run keeps: the labelled ones, and every root."""
+        return np.flatnonzero(self.is_labelled | (self.depths == 0))
+
+    def feature(self, name: str, shape: tuple[int, ...] = ()) -> np.ndarray:
+        """One of `FEATURES` for every node, also if these trees do not have it."""
+        if name in self.features:
+            return self.features[name]
+        none = FEATURES[name]
+        return np.full((len(self.lengths), *shape), none, object if none == "" else None)
+
     @cached_property
     def content_hash(self) -> str:
         """The same for the same trees, however their file was laid out."""
         arrays = np.concatenate([self.lengths, self.labels, self.offsets]).astype("<i4")
-        return hashlib.sha256("\n".join(self.words).encode() + arrays.tobytes()).hexdigest()
+        content = hashlib.sha256("\n".join(self.words).encode() + arrays.tobytes())
+        for name in sorted(self.features.keys() - {"row"}):
+            values = self.features[name]
+            content.update(name.encode())
+            content.update(
+                "\n".join(values).encode() if values.dtype == object else values.tobytes()
+            )
+        return content.hexdigest()
 
     def phrase(self, node: int) -> Sequence[str]:
         """The words under a node."""
@@ -95,10 +176,15 @@ class Trees:
         nodes = ranges(self.offsets[indices], self.sizes[indices])
         leaves = self.starts[nodes[self.is_leaf[nodes]]]
         words = [self.words[leaf] for leaf in leaves.tolist()]
-        return Trees(words, self.lengths[nodes], self.labels[nodes], _offsets(self.sizes[indices]))
+        features = {name: values[nodes] for name, values in self.features.items()}
+        offsets = _offsets(self.sizes[indices])
+        return Trees(words, self.lengths[nodes], self.labels[nodes], offsets, features)
 
     def with_labels(self, labels: Int[np.ndarray, " nodes"]) -> "Trees":
         return replace(self, labels=np.asarray(labels, np.int32))
+
+    def with_features(self, **features: np.ndarray) -> "Trees":
+        return replace(self, features={**self.features, **features})
 
 
 def ranges(starts: Int[np.ndarray, " n"], sizes: Int[np.ndarray, " n"]) -> Int[np.ndarray, " sum"]:

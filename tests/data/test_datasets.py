@@ -9,8 +9,8 @@ from sklearn.metrics import confusion_matrix as sklearn_confusion
 from support import chain
 
 from rntn import InputError, accuracies, format_trees, load_dataset, parse_trees
-from rntn.data.downloads import Download, fetch
-from rntn.evaluation.accuracy import accuracy_by_length, confusion_matrix
+from rntn.downloads import Download, fetch
+from rntn.tasks.accuracy import accuracy_by_length, confusion_matrix
 
 
 def test_sst_has_its_published_sizes(real_data):

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from rntn.config.compose import compose
 from rntn.embeddings.settings import EmbeddingSettings
-from rntn.runs.config import compose, validated
+from rntn.settings import validated
 
 
 @pytest.fixture(scope="session")

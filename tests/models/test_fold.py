@@ -11,11 +11,11 @@ import reference
 from hypothesis import given, settings
 from support import as_trees, forests, random_tree
 
+from rntn.config.compose import compose
 from rntn.models.composer import Composer
 from rntn.models.network import Network, rows_of
 from rntn.models.noise import Dropout, dropout, fold_in
-from rntn.runs.config import compose
-from rntn.training.composers import build_composer
+from rntn.models.plugins import build_composer
 from rntn.training.step import OPTIMIZERS, Knobs, Learner
 from rntn.trees.batches import Batch, Capacity, pack
 

@@ -1,8 +1,8 @@
 import pytest
 
 import rntn
+from rntn.data.table_trees import read_table_splits
 from rntn.errors import InputError
-from rntn.runs.tables import read_table_splits
 
 
 @pytest.fixture

@@ -8,10 +8,10 @@ from scipy import stats
 
 from rntn import parse_trees
 from rntn.data.sst import to_binary
-from rntn.runs.report.grouping import group_runs
-from rntn.runs.report.report import Report
-from rntn.runs.report.systems import Predicted, System, compare
-from rntn.runs.report.tables import Table, to_csv, to_html, to_latex, to_markdown, to_terminal
+from rntn.reports.grouping import group_runs
+from rntn.reports.report import Report
+from rntn.reports.systems import Predicted, System, compare
+from rntn.reports.tables import Table, to_csv, to_html, to_latex, to_markdown, to_terminal
 
 
 def sentences(count=100, first=0):

@@ -15,11 +15,11 @@ from support import QUICK, assert_same_weights, command, on_cpu
 import rntn
 from rntn import InputError, Run
 from rntn.cli.main import main
+from rntn.config.compose import compose
 from rntn.errors import DivergedError
-from rntn.runs.config import compose
+from rntn.models.source import source_hash
 from rntn.runs.folder import write_config
 from rntn.training import epoch
-from rntn.training.source import source_hash
 
 LSA = ("embedding=lsa", "embedding.dim=6")
 

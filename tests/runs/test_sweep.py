@@ -10,8 +10,7 @@ from support import QUICK, assert_same_weights, command, on_cpu
 import rntn
 from rntn import InputError, Run
 from rntn.cli.main import main
-from rntn.runs.schema import SearchSettings
-from rntn.runs.search import expand
+from rntn.config.search import SearchSettings, expand
 
 GRID = "seed=0,1", "optimizer.lr=0.02,0.05"
 

@@ -13,8 +13,8 @@ from support import QUICK, assert_same_weights, chain, command, on_cpu
 import rntn
 from rntn import InputError, Model, Run
 from rntn.cli.main import main
+from rntn.config.compose import compose
 from rntn.errors import DivergedError
-from rntn.runs.config import compose
 from rntn.runs.job import Planner
 from rntn.runs.lesson import Lesson
 from rntn.storage import shipped

@@ -11,7 +11,7 @@ import rntn
 from rntn.cli.main import main
 from rntn.data.sample import sample_treebank
 from rntn.errors import InputError, RntnError
-from rntn.runs.report.systems import Predicted, System
+from rntn.reports.systems import Predicted, System
 from rntn.runs.studies.claims import beats, reaches, unbeaten
 from rntn.runs.studies.reproduce import publish
 from rntn.runs.studies.results import STUDIES, page, read_results

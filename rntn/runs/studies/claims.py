@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from rntn.runs.report.cells import p_text, title
-from rntn.runs.report.systems import Comparison, System, compare
+from rntn.reports.cells import p_text, title
+from rntn.reports.systems import Comparison, System, compare
 from rntn.runs.studies.published import PUBLISHED, UNCHECKED
 
 

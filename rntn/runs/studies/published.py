@@ -1,7 +1,7 @@
 """The systems of Socher et al. 2013, and published test accuracies on SST."""
 
-from rntn.evaluation.accuracy import FIGURES
 from rntn.evaluation.probes import PROBES
+from rntn.tasks.accuracy import FIGURES
 
 BASELINES = {
     "NB": "classifier=nb",

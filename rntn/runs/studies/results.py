@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rntn.errors import InputError
-from rntn.runs.report.tables import Table, markdown_text, to_markdown, to_terminal
+from rntn.reports.tables import Table, markdown_text, to_markdown, to_terminal
 from rntn.runs.studies.published import UNCHECKED
 from rntn.storage import read_json, write_json, write_text
 

@@ -11,17 +11,18 @@ from pathlib import Path
 
 import numpy as np
 
-from rntn.data.classes import is_scale
+from rntn.config.compose import compose
 from rntn.data.dataset import Dataset
 from rntn.data.imdb import imdb_reviews
 from rntn.errors import InputError, RntnError
 from rntn.evaluation import baselines, features
-from rntn.runs.config import Config, compose, validated
+from rntn.reports.systems import Predicted, Trial
 from rntn.runs.dataset import load_dataset
 from rntn.runs.provenance import processor
-from rntn.runs.report.systems import Predicted, Trial
+from rntn.settings import Config, validated
 from rntn.storage import digest, read_arrays, write_arrays
 from rntn.text import lexicons, normal, stemming, tagging, tokenizers
+from rntn.text.labels import is_scale
 from rntn.text.nltk_data import require
 from rntn.trees.trees import UNLABELLED
 

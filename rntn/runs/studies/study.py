@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, TypeVar
 
-from rntn.evaluation.accuracy import FIGURES
-from rntn.runs.report.cells import p_text, score_text, title
-from rntn.runs.report.grouping import override
-from rntn.runs.report.systems import System, compare, flattened
-from rntn.runs.report.tables import Table
+from rntn.reports.cells import p_text, score_text, title
+from rntn.reports.grouping import override
+from rntn.reports.systems import System, compare, flattened
+from rntn.reports.tables import Table
 from rntn.runs.studies.claims import Verdict
 from rntn.runs.studies.published import PUBLISHED
 from rntn.runs.studies.store import INPUTS, LackingError, Overrides, Store, listed, parsed
+from rntn.tasks.accuracy import FIGURES
 from rntn.text.nltk_data import MissingDataError
 
 log = logging.getLogger(__name__)

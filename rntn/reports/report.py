@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from rntn.errors import InputError
-from rntn.evaluation.accuracy import FIGURES
-from rntn.runs.report import cells, tables
-from rntn.runs.report.grouping import find_runs, group_runs, heading, value_text
-from rntn.runs.report.systems import System, compare, flattened, repeat_of
-from rntn.runs.report.tables import Row, Table
+from rntn.reports import cells, tables
+from rntn.reports.grouping import find_runs, group_runs, heading, value_text
+from rntn.reports.systems import System, compare, flattened, repeat_of
+from rntn.reports.tables import Row, Table
 from rntn.storage import write_text
+from rntn.tasks.accuracy import FIGURES
 
 log = logging.getLogger(__name__)
 
@@ -125,7 +125,7 @@ class Report:
 
     def write(self, folder: Path | str | None = None) -> Path:
         """Write Markdown, LaTeX, HTML and CSV files; by default to `report` in the sweep."""
-        from rntn.runs.report.page import page
+        from rntn.reports.page import page
 
         folder = Path(folder or self.folder / "report")
         files = {

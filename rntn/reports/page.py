@@ -8,14 +8,14 @@ from collections import defaultdict
 from typing import TYPE_CHECKING, Any
 
 from rntn.errors import InputError
-from rntn.runs.report import plots
-from rntn.runs.report.cells import title
-from rntn.runs.report.grouping import heading, value_text
-from rntn.runs.report.systems import System
-from rntn.runs.report.tables import Table, to_html
+from rntn.reports import plots
+from rntn.reports.cells import title
+from rntn.reports.grouping import heading, value_text
+from rntn.reports.systems import System
+from rntn.reports.tables import Table, to_html
 
 if TYPE_CHECKING:
-    from rntn.runs.report.report import Report
+    from rntn.reports.report import Report
 
 log = logging.getLogger(__name__)
 

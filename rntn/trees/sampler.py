@@ -14,7 +14,7 @@ Members = Int[np.ndarray, "batches trees"]
 
 
 @dataclass(frozen=True, eq=False)
-class Schedule:
+class BatchSampler:
     """Training batches that each take one tree from every band of lengths.
 
     They are random, yet nearly equal in size, so that one compiled shape wastes few rows.

@@ -3,16 +3,25 @@
 import math
 import random
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import product
-from typing import Any, cast
+from typing import Annotated, Any, cast
 
+from annotated_types import Ge, Le
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import IntervalSweep, Override
 
 from rntn.errors import InputError
-from rntn.runs.schema import SearchSettings
+from rntn.settings import Seed
 
 MAX_JOBS = 100_000
+
+
+@dataclass(frozen=True)
+class SearchSettings:
+    samples: Annotated[int, Ge(0), Le(100_000)]
+    seed: Seed
+    space: dict[str, Any]
 
 
 def expand(overrides: Sequence[str], search: SearchSettings | None) -> list[list[str]]:

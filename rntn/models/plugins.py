@@ -11,8 +11,8 @@ from typing import Any
 
 from rntn.errors import InputError
 from rntn.models.composer import Composer
+from rntn.models.source import OURS, source_hash
 from rntn.storage import cache_dir, digest, read_json, write_json
-from rntn.training.source import OURS, source_hash
 
 
 def find_composer(target: str) -> type[Composer]:

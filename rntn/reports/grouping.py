@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from rntn.errors import InputError
+from rntn.reports.systems import System, flattened, is_repeat, repeat_of
+from rntn.reports.tables import Row
 from rntn.runs.folder import Run
-from rntn.runs.report.systems import System, flattened, is_repeat, repeat_of
-from rntn.runs.report.tables import Row
 from rntn.storage import digest
 
 Settings = dict[str, Any]

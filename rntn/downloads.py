@@ -54,3 +54,13 @@ def fetch(download: Download) -> Path:
             f"names.\n{download.alternative}"
         ) from error
     return path
+
+
+def prepared_copy(name: str) -> Path | None:
+    """The file of this name, plain or compressed, in that folder or one directly inside it."""
+    if not (folder := os.environ.get("RNTN_DATA")):
+        return None
+    patterns = [
+        f"{inside}{name}{end}" for inside in ("", "*/") for end in ("", ".gz", ".bz2", ".xz")
+    ]
+    return next((path for pattern in patterns for path in sorted(Path(folder).glob(pattern))), None)

@@ -6,11 +6,11 @@ from support import as_trees, chain, forests, random_tree
 from rntn import Trees, parse_trees, read_sst
 from rntn.text.vocabulary import Vocabulary
 from rntn.trees.batches import NO_TREE, pack
-from rntn.trees.schedule import Schedule, in_order
+from rntn.trees.sampler import BatchSampler, in_order
 
 
 def schedule_of(trees, batch_size):
-    return Schedule(trees, Vocabulary.of(trees.words, True).ids(trees.words), batch_size, False)
+    return BatchSampler(trees, Vocabulary.of(trees.words, True).ids(trees.words), batch_size, False)
 
 
 @given(forests(most_words=200), st.integers(1, 8))

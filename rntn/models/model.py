@@ -14,11 +14,11 @@ from jaxtyping import Array, Bool, Float
 
 from rntn.errors import InputError
 from rntn.models.network import Network, Params, Tables, projected, rows_of
+from rntn.models.plugins import build_composer, check_trusted
 from rntn.storage import read_arrays, read_json, write_arrays, write_text
 from rntn.text.vocabulary import UNKNOWN, Vocabulary
-from rntn.training.composers import build_composer, check_trusted
 from rntn.trees.batches import Batch, pack
-from rntn.trees.schedule import in_order
+from rntn.trees.sampler import in_order
 from rntn.trees.trees import Trees
 
 FORMAT_VERSION = 1

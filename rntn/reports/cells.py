@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from rntn.runs.report.systems import Comparison, System
-from rntn.runs.report.tables import Table
+from rntn.reports.systems import Comparison, System
+from rntn.reports.tables import Table
 
 
 def title(figure: str) -> str:

@@ -10,6 +10,22 @@ FIGURES = ("fine_all", "fine_root", "binary_all", "binary_root")
 Outcome = tuple[Bool[np.ndarray, " nodes"], Bool[np.ndarray, " nodes"]]
 
 
+def predicted_classes(
+    trees: Trees, probabilities: Float[np.ndarray, "nodes classes"]
+) -> Int[np.ndarray, " nodes"]:
+    """Each node's likeliest class."""
+    return _by_node(trees, probabilities.argmax(1))
+
+
+def _by_node(trees: Trees, values: np.ndarray) -> np.ndarray:
+    """Here, probabilities have a row for each node, or only for each of `trees.scored`."""
+    if len(values) == len(trees.labels):
+        return values
+    spread = np.zeros(len(trees.labels), values.dtype)
+    spread[trees.scored] = values
+    return spread
+
+
 def outcomes(
     trees: Trees, probabilities: Float[np.ndarray, "nodes classes"], scale: bool = True
 ) -> dict[str, Outcome]:
@@ -20,10 +36,14 @@ def outcomes(
     """
     gold, classes = trees.labels, probabilities.shape[1]
     labelled = gold != UNLABELLED
-    tasks = {"binary" if classes == 2 else "fine": (labelled, probabilities.argmax(1) == gold)}
+    right = predicted_classes(trees, probabilities) == gold
+    tasks = {"binary" if classes == 2 else "fine": (labelled, right)}
     if classes == 5 and scale:
         p = probabilities.T
-        tasks["binary"] = labelled & (gold != 2), (p[3] + p[4] > p[0] + p[1]) == (gold > 2)
+        tasks["binary"] = (
+            labelled & (gold != 2),
+            _by_node(trees, p[3] + p[4] > p[0] + p[1]) == (gold > 2),
+        )
     is_root = trees.depths == 0
     return {
         f"{task}_{scope}": (counted & nodes, right)
@@ -52,7 +72,7 @@ def confusion_matrix(
     trees: Trees, probabilities: Float[np.ndarray, "nodes classes"]
 ) -> Int[np.ndarray, "gold predicted"]:
     classes, labelled = probabilities.shape[1], trees.labels != UNLABELLED
-    cells = trees.labels[labelled] * classes + probabilities[labelled].argmax(1)
+    cells = trees.labels[labelled] * classes + predicted_classes(trees, probabilities)[labelled]
     return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
 
 
@@ -61,7 +81,8 @@ def accuracy_by_length(
 ) -> dict[int, tuple[float, int]]:
     """For each phrase length that has labelled nodes: the percentage right, and their number."""
     counts = np.bincount(trees.lengths[trees.labels != UNLABELLED])
-    right = np.bincount(trees.lengths[probabilities.argmax(1) == trees.labels], None, len(counts))
+    is_right = predicted_classes(trees, probabilities) == trees.labels
+    right = np.bincount(trees.lengths[is_right], None, len(counts))
     return {
         length: (100 * int(right[length]) / count, count)
         for length, count in enumerate(counts.tolist())

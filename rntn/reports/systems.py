@@ -9,9 +9,9 @@ import numpy as np
 from jaxtyping import Float
 
 from rntn.evaluation import significance
-from rntn.evaluation.accuracy import accuracies, outcomes
 from rntn.evaluation.probes import PROBES, probe_outcomes
 from rntn.storage import digest
+from rntn.tasks.accuracy import accuracies, outcomes
 from rntn.trees.trees import Trees
 
 Predictions = tuple[Trees, Float[np.ndarray, "nodes classes"]]

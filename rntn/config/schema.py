@@ -4,48 +4,16 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from annotated_types import Ge, Gt, Le, Lt
+from annotated_types import Ge, Le, Lt
 
+from rntn.config.search import SearchSettings
+from rntn.data.settings import DataSettings, SplitSettings
 from rntn.embeddings.settings import EmbeddingSettings
 from rntn.errors import InputError
-from rntn.runs.config import Config, validated
-from rntn.trees.ptb import MAX_CLASSES
-from rntn.trees.shapes import Shape
+from rntn.settings import Config, Seed, validated
 
-Seed = Annotated[int, Ge(0), Lt(2**32)]
 Amount = Annotated[float, Ge(0), Lt(float("inf"))]
 Rate = Annotated[float, Ge(0), Lt(1)]
-
-
-@dataclass(frozen=True)
-class DataSettings:
-    name: Literal["sst5", "sst2", "sample", "files"]
-    seed: Seed | None
-    lowercase: bool
-    shape: Shape
-    supervision: Literal["phrases", "roots"]
-    train: str | None
-    dev: str | None
-    test: str | None
-    classes: Annotated[int, Ge(2), Le(MAX_CLASSES)] | None
-    class_names: tuple[str | int | float, ...] | None
-    text_column: str
-    label_column: str
-    parser: str | None
-
-
-@dataclass(frozen=True)
-class SplitSettings:
-    name: Literal["standard", "kfold", "random"]
-    k: Annotated[int, Ge(2)]
-    fold: Annotated[int, Ge(0)]
-    dev_share: Annotated[float, Gt(0), Lt(1)]
-    fraction: Annotated[float, Gt(0), Le(1)]
-    seed: Seed
-
-    def __post_init__(self) -> None:
-        if self.name == "kfold" and self.fold >= self.k:
-            raise ValueError(f"split.fold={self.fold}: the folds are 0 to {self.k - 1}")
 
 
 @dataclass(frozen=True)
@@ -85,13 +53,6 @@ class Regularisers:
 
 
 @dataclass(frozen=True)
-class SearchSettings:
-    samples: Annotated[int, Ge(0), Le(100_000)]
-    seed: Seed
-    space: dict[str, Any]
-
-
-@dataclass(frozen=True)
 class TrainSettings:
     model: dict[str, Any]
     """Checked against the composer's own fields."""
@@ -114,7 +75,7 @@ class TrainSettings:
 
 def composer_settings(model: Config) -> Config:
     """The `model` section, checked, with the defaults of the composer's class filled in."""
-    from rntn.training.composers import find_composer
+    from rntn.models.plugins import find_composer
 
     if "_target_" not in model:
         raise InputError("model._target_ must name a composer's class, as in my_file.MyComposer")

@@ -12,8 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
 
-from rntn.runs.report.grouping import value_text
-from rntn.runs.report.tables import printable
+from rntn.reports.grouping import value_text
+from rntn.reports.tables import printable
 
 Curve = Mapping[Any, Sequence[float]]
 """For each x, the value in each run."""

@@ -1,16 +1,14 @@
-"""Composing a config with Hydra, and checking it against a typed schema."""
+"""Composing a config with Hydra."""
 
 import dataclasses
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast, get_args, get_type_hints
+from typing import cast
 
 import hydra
 import hydra.version
-import pydantic
 from hydra._internal.hydra import Hydra
 from hydra._internal.utils import create_config_search_path
 from hydra.core.config_search_path import SearchPathQuery
@@ -20,10 +18,8 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from rntn.errors import InputError
+from rntn.settings import Config, no_such_key
 from rntn.storage import shipped
-
-Config = dict[str, Any]
-Schema = TypeVar("Schema")
 
 _NOT_IN_HYDRA_GRAMMAR = re.compile(r"[^\x00-\x7f]|[&#!;~]")
 
@@ -132,40 +128,4 @@ def _unknown_key(app: App, overrides: Sequence[str], key: str) -> str:
     parts, depth = key.split("."), 0
     while depth < len(parts) - 1 and isinstance(node.get(parts[depth]), dict):
         node, depth = node[parts[depth]], depth + 1
-    return _no_such_key(parts[: depth + 1], list(node))
-
-
-def _no_such_key(path: Sequence[str], valid: Sequence[str]) -> str:
-    return f"there is no setting {'.'.join(path)!r}; the choices there are {', '.join(valid)}"
-
-
-def validated(schema: type[Schema], values: Mapping[str, Any], where: str = "") -> Schema:
-    """Build a dataclass from a config, or say what is wrong with every bad key and value."""
-    try:
-        return _adapter(cast(Any, schema)).validate_python(values, extra="forbid")
-    except pydantic.ValidationError as error:
-        problems = [_problem(schema, where, each) for each in error.errors()]
-        raise InputError("\n".join(dict.fromkeys(problems))) from error
-
-
-@cache
-def _adapter(schema: Any) -> pydantic.TypeAdapter[Any]:
-    return pydantic.TypeAdapter(schema)
-
-
-def _problem(schema: Any, where: str, error: Mapping[str, Any]) -> str:
-    path, valid = [where] if where else [], []
-    for part in error["loc"]:
-        owner = next(filter(dataclasses.is_dataclass, (schema, *get_args(schema))), None)
-        if owner is None:
-            break
-        hints = get_type_hints(owner)
-        path, valid, schema = [*path, str(part)], list(hints), hints.get(part)
-    if error["type"] == "unexpected_keyword_argument":
-        return _no_such_key(path, valid)
-    if error["type"] == "missing":
-        return f"{'.'.join(path)} must be set"
-    message = error["msg"].removeprefix("Value error, ").replace("Input should", "should")
-    if isinstance(error["input"], Mapping):
-        return message
-    return f"{'.'.join(path)}={error['input']}: {message}"
+    return no_such_key(parts[: depth + 1], list(node))

@@ -1,0 +1,1 @@
+"""Composing configs with Hydra, and the typed settings that they become."""

@@ -1,0 +1,54 @@
+"""Turning a section of a config into typed settings, with a message for each mistake."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Annotated, Any, TypeVar, cast, get_args, get_type_hints
+
+import pydantic
+from annotated_types import Ge, Lt
+
+from rntn.errors import InputError
+
+Config = dict[str, Any]
+Schema = TypeVar("Schema")
+
+Seed = Annotated[int, Ge(0), Lt(2**32)]
+File = Annotated[str, "file"]
+"""A setting that names an input file or folder. Runs save it as an absolute path."""
+
+
+def no_such_key(path: Sequence[str], valid: Sequence[str]) -> str:
+    return f"there is no setting {'.'.join(path)!r}; the choices there are {', '.join(valid)}"
+
+
+def validated(schema: type[Schema], values: Mapping[str, Any], where: str = "") -> Schema:
+    """Build a dataclass from a config, or say what is wrong with every bad key and value."""
+    try:
+        return _adapter(cast(Any, schema)).validate_python(values, extra="forbid")
+    except pydantic.ValidationError as error:
+        problems = [_problem(schema, where, each) for each in error.errors()]
+        raise InputError("\n".join(dict.fromkeys(problems))) from error
+
+
+@cache
+def _adapter(schema: Any) -> pydantic.TypeAdapter[Any]:
+    return pydantic.TypeAdapter(schema)
+
+
+def _problem(schema: Any, where: str, error: Mapping[str, Any]) -> str:
+    path, valid = [where] if where else [], []
+    for part in error["loc"]:
+        owner = next(filter(dataclasses.is_dataclass, (schema, *get_args(schema))), None)
+        if owner is None:
+            break
+        hints = get_type_hints(owner)
+        path, valid, schema = [*path, str(part)], list(hints), hints.get(part)
+    if error["type"] == "unexpected_keyword_argument":
+        return no_such_key(path, valid)
+    if error["type"] == "missing":
+        return f"{'.'.join(path)} must be set"
+    message = error["msg"].removeprefix("Value error, ").replace("Input should", "should")
+    if isinstance(error["input"], Mapping):
+        return message
+    return f"{'.'.join(path)}={error['input']}: {message}"

@@ -1,0 +1,1 @@
+"""Heads, losses and metrics, a file for each task."""

@@ -1,0 +1,145 @@
+"""The one loop over epochs, for tree models, word vectors and the parser."""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+import jax
+import numpy as np
+
+from rntn.errors import DivergedError, InputError
+from rntn.storage import cores
+from rntn.training.checkpoint import Checkpoint, History, write_history
+
+log = logging.getLogger(__name__)
+
+State = TypeVar("State")
+Line = dict[str, Any]
+"""A line of history: `epoch`, `loss`, `train_seconds`, `seconds`, and what `evaluate` gave."""
+
+
+@dataclass(eq=False)
+class Training(Generic[State]):
+    """One run's progress: its state, its history and the weights of its best epoch."""
+
+    state: State
+    epochs: int
+    checkpoint: Checkpoint | None = None
+    weights: Callable[[State], Any] = lambda state: state
+    """The part of the state that is evaluated and kept."""
+    evaluate: Callable[[Any], Line] = lambda weights: {}
+    score: Callable[[Line], float] | None = None
+    """Higher is better. Without it there is no best epoch, and no copy of the weights is kept."""
+    start_score: float = -math.inf
+    """If it is given, the starting weights compete for the best epoch, as epoch 0."""
+    patience: int | None = None
+    """Stop after this many epochs with no new best."""
+    callbacks: Sequence[Callable[[Line], None]] = ()
+    """Called after each epoch, once it is saved."""
+    loss_ceiling: float = 1e6
+    advice: str = "lower the learning rate"
+    """Ends the message of a run that diverged."""
+    history: History = field(init=False, default_factory=list)
+    best: Any = field(init=False, default=None)
+    error: Exception | None = field(init=False, default=None)
+
+    def __post_init__(self) -> None:
+        self._clock = time.perf_counter()
+        if self.score:
+            self.best = jax.tree.map(np.array, self.weights(self.state))
+
+    @property
+    def best_epoch(self) -> int:
+        """The earliest of the epochs with the highest score."""
+        if not self.score:
+            return len(self.history)
+        return int(np.argmax([self.start_score, *map(self.score, self.history)]))
+
+    @property
+    def unfinished(self) -> bool:
+        stale = len(self.history) - self.best_epoch
+        waiting = self.patience is None or stale < self.patience
+        return self.error is None and len(self.history) < self.epochs and waiting
+
+    def resume(self, *others: Checkpoint) -> None:
+        """Go on from the run's own checkpoint, or else from the first usable one of `others`."""
+        for each in (self.checkpoint, *others):
+            if each and each.path.exists():
+                try:
+                    saved, self.history = each.load({"state": self.state, "best": self.best})
+                except InputError as error:
+                    log.warning("cannot resume from %s", error)
+                    continue
+                self.state, self.best = jax.device_put(saved["state"]), saved["best"]
+                log.info("resuming %s after epoch %d", each.folder, len(self.history))
+                if each is self.checkpoint and not each.migrate:
+                    write_history(each.folder, self.history)
+                else:
+                    self._save(self.history)
+                return
+
+    def end_epoch(self, state: State, loss: float, train_seconds: float) -> None:
+        self.state, epoch = state, len(self.history) + 1
+        weights = self.weights(state)
+        if not all(np.isfinite(array).all() for array in jax.tree.leaves((loss, weights))):
+            cause = "the loss or a weight is not finite"
+            raise DivergedError(f"diverged in epoch {epoch}: {cause}; {self.advice}")
+        if loss > self.loss_ceiling:
+            raise DivergedError(f"diverged in epoch {epoch}: the loss is {loss:.3g}; {self.advice}")
+        scores = self.evaluate(weights)
+        elapsed, self._clock = time.perf_counter() - self._clock, time.perf_counter()
+        line = {"epoch": epoch, "loss": loss, "train_seconds": train_seconds, "seconds": elapsed}
+        line |= scores
+        if self.score:
+            if math.isnan(score := self.score(line)):
+                raise DivergedError(f"the dev score is NaN in epoch {epoch}")
+            if score > max([self.start_score, *map(self.score, self.history)]):
+                self.best = jax.tree.map(np.array, weights)
+        self._save([*self.history, line])
+        self.history.append(line)
+        for callback in self.callbacks:
+            callback(line)
+
+    def _save(self, history: History) -> None:
+        if self.checkpoint:
+            self.checkpoint.save({"state": self.state, "best": self.best}, history)
+
+
+def fit(training: Training[State], epoch: Callable[[State, int], tuple[State, float]]) -> None:
+    """Resume a run and train it to its end. `epoch(state, number)` counts from 1."""
+    training.resume()
+    fit_together([training], lambda _: [epoch(training.state, len(training.history) + 1)])
+    if training.error:
+        raise training.error
+
+
+def fit_together(
+    trainings: Sequence[Training[State]],
+    epoch: Callable[[list[Training[State]]], Sequence[tuple[State, float]]],
+) -> None:
+    """Train runs in step. `epoch` gives each unfinished one its new state and its mean loss.
+
+    An error ends its own run alone, and is left in that run's `error`.
+    """
+
+    def end(training: Training[State], result: tuple[State, float]) -> None:
+        try:
+            training.end_epoch(result[0], float(result[1]), seconds)
+        except Exception as error:
+            training.error = error
+
+    while active := [each for each in trainings if each.unfinished]:
+        began = time.perf_counter()
+        try:
+            results = epoch(active)
+        except Exception as error:
+            for each in active:
+                each.error = error
+            return
+        seconds = time.perf_counter() - began
+        with ThreadPoolExecutor(cores()) as pool:
+            list((pool.map if len(active) > 1 else map)(end, active, results))
