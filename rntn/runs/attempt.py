@@ -27,8 +27,8 @@ from rntn.runs.provenance import provenance
 from rntn.storage import digest, write_json, write_text
 from rntn.tasks.accuracy import FIGURES, accuracies, summary
 from rntn.text.labels import is_scale
-from rntn.training.old_checkpoint import Checkpoint
 from rntn.training.epoch import Trainee
+from rntn.training.old_checkpoint import Checkpoint
 from rntn.training.step import TrainState
 
 log = logging.getLogger(__name__)

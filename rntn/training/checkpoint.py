@@ -21,7 +21,7 @@ History = list[dict[str, Any]]
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """A run's `state.safetensors`, which is the truth, and `history.jsonl`, which copies from it."""
+    """The `state.safetensors` in a folder, and the `history.jsonl` that is written from it."""
 
     folder: Path
     identity: str
