@@ -1,19 +1,19 @@
 """Reading users' files, and writing ours so that no reader ever sees half of one."""
 
-import bz2
-import gzip
+import codecs
 import hashlib
+import io
 import json
 import logging
-import lzma
 import os
+import re
 import uuid
 import zlib
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import filelock
 import numpy as np
@@ -21,39 +21,123 @@ import platformdirs
 import safetensors
 import safetensors.numpy
 
+from rntn.archives import members
 from rntn.errors import InputError
 
 log = logging.getLogger(__name__)
 
-_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_HEADER = "__header__"
+# Control characters, the marks that reorder the text around them, and halves of UTF-16 pairs.
+_UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_BAD_BYTE = "\udcff"
+codecs.register_error("rntn.mark", lambda error: (_BAD_BYTE, cast(Any, error).end))
+
+
+def printable(text: str) -> str:
+    r"""Text that stays on one line, and cannot act on a terminal or on the text beside it.
+
+    >>> print(printable("café\tau lait\x1b[2J"))
+    café au lait\x1b[2J
+    """
+    return _UNPRINTABLE.sub(lambda m: " " if m[0] in "\t\n\r" else ascii(m[0])[1:-1], text)
 
 
 @contextmanager
-def reading(path: Path, mode: str = "rt", **options: Any) -> Iterator[IO[Any]]:
-    """Open a user's file, decompressed if its name says so. Text is UTF-8, with any line ends."""
-    if "t" in mode:
-        options = {"encoding": "utf-8-sig", **options}
+def reading(
+    path: Path,
+    mode: str = "rt",
+    encoding: str = "utf-8",
+    setting: str | None = None,
+    **options: Any,
+) -> Iterator[IO[Any]]:
+    """Open a user's file, which may be compressed, or be the only file in an archive.
+
+    Args:
+        path: The file. It may be a pipe.
+        mode: `rt` for text, with any line ends, or `rb` for bytes.
+        encoding: The text's encoding. A byte-order mark before UTF-8 is dropped.
+        setting: What the user must change to give another encoding, such as `data.encoding`.
+        **options: Passed to `io.TextIOWrapper`.
+    """
+    with members(path) as found:
+        if len(found) != 1:
+            raise InputError(f"{path}: an archive of {len(found)} files; unpack it and name one")
+        with found[0][1]() as stream:
+            if "b" in mode:
+                yield stream
+            else:
+                with decoding(stream, str(path), encoding, setting, **options) as text:
+                    yield text
+
+
+@contextmanager
+def decoding(
+    stream: Any, name: str, encoding: str = "utf-8", setting: str | None = None, **options: Any
+) -> Iterator[IO[str]]:
+    """A binary stream as text. A bad byte is an `InputError` with its line."""
+    with io.TextIOWrapper(stream, codec(encoding, setting), **options) as text:
+        try:
+            yield text
+        except UnicodeEncodeError:
+            raise  # It comes from what the caller wrote, not from this file.
+        except UnicodeError as error:
+            raise not_text(name + _bad_line(text), encoding, setting) from error
+
+
+def codec(encoding: str, setting: str | None = None) -> str:
+    """Python's name for the encoding that a user gave."""
     try:
-        with _OPENERS.get(path.suffix.lower(), open)(path, mode, **options) as file:
-            yield file
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: not UTF-8 text ({error.reason}); save it as UTF-8") from error
-    except (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error) as error:
-        raise InputError(f"{path}: damaged compressed file ({error})") from error
-    except (FileNotFoundError, IsADirectoryError) as error:
-        raise InputError(f"{error.filename}: {error.strerror}") from error
+        "".encode(encoding)
+    except (LookupError, ValueError) as error:
+        problem = "no such encoding; try utf-8, utf-16, cp1252 or latin-1"
+        raise InputError(f"{setting or 'encoding'}={encoding}: {problem}") from error
+    return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+
+
+def not_text(place: str, encoding: str = "utf-8", setting: str | None = None) -> InputError:
+    """The error for bytes at `place` that are not text in `encoding`."""
+    other = f", or give its encoding with {setting} (such as cp1252 or utf-16)" if setting else ""
+    return InputError(f"{place}: not {encoding.upper()} text; save it as UTF-8{other}")
+
+
+def _bad_line(text: io.TextIOWrapper) -> str:
+    """`:N` for the first line with a bad byte. The decoder reads ahead, so it cannot tell."""
+    with suppress(OSError, UnicodeError):  # A pipe cannot be read again.
+        text.seek(0)
+        text.reconfigure(errors="rntn.mark", newline=None)
+        number = 1
+        while block := text.read(2**16):
+            before, found, _ = block.partition(_BAD_BYTE)
+            number += before.count("\n")
+            if found:
+                return f":{number}"
+    return ""
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch file that takes `path`'s place only if the block ends well."""
+    """Yield a scratch file that takes `path`'s place only if the block ends well.
+
+    Both the file and its new name reach the disk, so a power cut leaves the old file or the new.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".partial-{uuid.uuid4().hex[:8]}-{path.name}")
     try:
         yield scratch
+        _sync(scratch, os.O_RDWR)
         scratch.replace(path)
+        with suppress(OSError):  # Windows and some network file systems cannot sync a folder.
+            _sync(path.parent, os.O_RDONLY)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def _sync(path: Path, flags: int) -> None:
+    descriptor = os.open(path, flags)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -77,8 +161,10 @@ def write_arrays(path: Path, arrays: Mapping[str, Any], header: Any = None) -> N
     """Write named arrays and a JSON header as one safetensors file."""
     # safetensors scrambles arrays that are not in C order.
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
-    metadata = {"json": json.dumps(header)}
-    metadata["crc32"] = _checksum(contiguous, metadata["json"])
+    text = json.dumps(header)
+    metadata = {"crc32": _checksum(contiguous, text)}
+    if header is not None:  # It may list words, and safetensors limits its own header to 100 MB.
+        contiguous[_HEADER] = np.frombuffer(text.encode(), np.uint8)
     with replacing(path) as scratch:
         scratch.write_bytes(safetensors.numpy.save(contiguous, metadata))
 
@@ -91,6 +177,8 @@ def read_arrays(path: Path) -> tuple[dict[str, np.ndarray], Any]:
             metadata = {"json": "null"} | (file.metadata() or {})
     except (safetensors.SafetensorError, FileNotFoundError) as error:
         raise InputError(f"{path}: missing or damaged ({error})") from error
+    if _HEADER in arrays:
+        metadata["json"] = arrays.pop(_HEADER).tobytes().decode(errors="replace")
     if "crc32" in metadata and metadata["crc32"] != _checksum(arrays, metadata["json"]):
         raise InputError(f"{path}: damaged (its checksum differs)")
     return arrays, json.loads(metadata["json"])

@@ -17,6 +17,7 @@ import rntn
 ROOT = Path(__file__).parents[1]
 LAYERS = [
     {"errors"},
+    {"archives"},
     {"storage", "progress", "bundled", "settings", "fingerprint"},
     {"trees", "compilation", "downloads", "cache"},
     {"text"},

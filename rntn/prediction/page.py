@@ -10,7 +10,8 @@ import numpy as np
 from jaxtyping import Float
 
 from rntn.prediction.result import Prediction
-from rntn.prediction.style import Look, abridged, looks, visible
+from rntn.prediction.style import Look, abridged, looks
+from rntn.storage import printable
 from rntn.trees.trees import Trees
 
 # In pixels. Words stand upright if that fits the page, and slant if not.
@@ -56,7 +57,7 @@ def fragment(results: Iterable[Prediction]) -> Iterator[str]:
 def _figure(result: Prediction) -> str:
     tree, names = result.tree, tuple(result.class_names)
     words = [w if len(w) <= _MOST_LETTERS else w[: _MOST_LETTERS - 1] + "…" for w in tree.words]
-    widths = np.array([_LETTER * _columns(visible(word)) for word in words])
+    widths = np.array([_LETTER * _columns(printable(word)) for word in words])
     slots, below, style = np.maximum(widths + 10, _NODE + 6), 24.0, "upright"
     if slots.sum() > _PAGE:
         pitch = np.clip((_PAGE - 60) / len(words), _NODE, 2 * _NODE)
@@ -124,4 +125,4 @@ def _colours(look: Look) -> str:
 
 
 def _safe(text: str) -> str:
-    return escape(visible(text))
+    return escape(printable(text))

@@ -1,6 +1,5 @@
 """What the terminal and the page share: how a class looks, and how a phrase is shortened."""
 
-import re
 from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
@@ -25,8 +24,6 @@ _SCALE = {
 }
 # Okabe and Ito's palette, for classes that are not a scale.
 _CATEGORIES = ("#e69f00", "#56b4e9", "#009e73", "#f0e442", "#cc79a7", "#d55e00", "#e2e2e2")
-# Control characters, and the marks that reorder the text around them.
-_INVISIBLE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 @cache
@@ -39,11 +36,6 @@ def looks(class_names: tuple[str, ...]) -> list[Look]:
         Look(name if short else str(index), _CATEGORIES[index % len(_CATEGORIES)], "#000000")
         for index, name in enumerate(class_names)
     ]
-
-
-def visible(text: str) -> str:
-    """Text that cannot act on a terminal or on the text beside it."""
-    return _INVISIBLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def abridged(words: Sequence[str], start: int, length: int, most: int) -> str:

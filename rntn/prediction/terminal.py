@@ -3,7 +3,8 @@
 from functools import cache
 
 from rntn.prediction.result import Prediction
-from rntn.prediction.style import abridged, looks, visible
+from rntn.prediction.style import abridged, looks
+from rntn.storage import printable
 
 _MOST_WORDS = 8
 _MOST_CLASSES = 7
@@ -14,16 +15,16 @@ def as_text(result: Prediction, colour: bool = False) -> str:
     """Each line has a label, every class's percentage (of many, the label's alone) and a phrase."""
     tree, names = result.tree, tuple(result.class_names)
     shown = result.phrase_probabilities
-    heads = [visible(look.sign) for look in looks(names)]
+    heads = [printable(look.sign) for look in looks(names)]
     if len(names) > _MOST_CLASSES:
         shown, heads = shown.max(axis=1, keepdims=True), ["%"]
     percents, columns = (100 * shown).round().astype(int).tolist(), "%4s" * len(heads)
-    labels, width = _labels(names, colour), max(len(visible(name)) for name in names) + 2
+    labels, width = _labels(names, colour), max(len(printable(name)) for name in names) + 2
 
-    words = [visible(word) for word in tree.words]
+    words = [printable(word) for word in tree.words]
     starts, lengths, classes = tree.starts.tolist(), tree.lengths.tolist(), tree.labels.tolist()
     unknown = result.unknown.tolist()
-    rows = [f"line {result.line}: {visible(result.text)}", " " * width + columns % tuple(heads)]
+    rows = [f"line {result.line}: {printable(result.text)}", " " * width + columns % tuple(heads)]
     pending = [(len(lengths) - 1, "", "")]
     while pending:
         node, branch, indent = pending.pop()
@@ -41,8 +42,8 @@ def as_text(result: Prediction, colour: bool = False) -> str:
 
 @cache
 def _labels(names: tuple[str, ...], colour: bool) -> list[str]:
-    width = max(len(visible(name)) for name in names)
-    plain = [f" {visible(name):<{width}} " for name in names]
+    width = max(len(printable(name)) for name in names)
+    plain = [f" {printable(name):<{width}} " for name in names]
     if not colour:
         return plain
     from rich.color import ColorSystem

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
 
 from rntn.reports.grouping import value_text
-from rntn.reports.tables import printable
+from rntn.storage import printable
 
 Curve = Mapping[Any, Sequence[float]]
 """For each x, the value in each run."""

@@ -8,6 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from rntn.storage import printable
+
 Row = dict[str, Any]
 
 _NUMBER = re.compile(r"[-+<\[(]*\.?\d.*|")
@@ -37,10 +39,6 @@ class Table:
         """Which columns hold figures, and so are aligned to the right."""
         columns = zip(*self.grid()[1:], strict=True)
         return [all(map(_NUMBER.fullmatch, column)) for column in columns]
-
-
-def printable(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def to_terminal(table: Table) -> str:

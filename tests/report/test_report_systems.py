@@ -154,7 +154,7 @@ def test_users_text_stays_text_in_every_format():
     text = "=a|b_ <script>$x$ \\input{y} 5%\n\x1b[2J"
     table = Table("t", [{"name": text, "score": "1.0 ± 0.1"}])
     assert "\x1b" not in to_terminal(table)
-    assert r"| =a\|b\_ \<script\>\$x\$ \\input{y} 5%  \[2J | 1.0 ± 0.1 |" in to_markdown(table)
+    assert r"| =a\|b\_ \<script\>\$x\$ \\input{y} 5% \\x1b\[2J | 1.0 ± 0.1 |" in to_markdown(table)
     assert r"\$x\$ \textbackslash{}input\{y\} 5\%" in to_latex(table)
     tags, parser = [], HTMLParser()
     parser.handle_starttag = lambda tag, attributes: tags.append(tag)
