@@ -19,10 +19,12 @@ class Download:
     sha256: str
     alternative: str
     """What to try without the file; it ends the message of a failed download."""
+    local_name: str = ""
+    """Its path in `RNTN_DATA` and in the cache, if that is not the last part of its address."""
 
     @property
     def name(self) -> str:
-        return self.url.rpartition("/")[2]
+        return self.local_name or self.url.rpartition("/")[2]
 
 
 def fetch(download: Download) -> Path:
@@ -43,7 +45,9 @@ def fetch(download: Download) -> Path:
     try:
         with locked(folder):
             downloader = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS)
-            pooch.retrieve(download.url, download.sha256, path.name, folder, downloader=downloader)
+            pooch.retrieve(
+                download.url, download.sha256, path.name, path.parent, downloader=downloader
+            )
     except (OSError, ValueError) as error:
         cause = type(error).__name__
         if not isinstance(error, OSError):
@@ -51,7 +55,7 @@ def fetch(download: Download) -> Path:
         raise InputError(
             f"could not download {download.name} ({cause}).\n"
             f"Get it from {download.url} and put it in {folder}, or in the folder that RNTN_DATA "
-            f"names.\n{download.alternative}"
+            f"names, as {download.name}.\n{download.alternative}"
         ) from error
     return path
 

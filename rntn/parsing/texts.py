@@ -69,7 +69,7 @@ def read_brackets(text: Text) -> Iterator[Block]:
     """Stream PTB trees. Their labels, numbers or syntactic categories, are dropped."""
     scanned = scan_trees(map(_without_labels, _lines(text)), getattr(text, "source", "<text>"))
     for block in in_blocks(scanned, lambda tree: len(tree[1]), _BLOCK_WORDS, text):
-        numbers, words, lengths, _ = zip(*block, strict=True)
+        numbers, words, lengths, *_ = zip(*block, strict=True)
         nodes = np.fromiter(chain.from_iterable(lengths), np.int32)
         offsets = np.cumsum([0, *map(len, lengths)])
         labels = np.full_like(nodes, UNLABELLED)

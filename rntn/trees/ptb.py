@@ -8,10 +8,8 @@ import numpy as np
 
 from rntn.errors import InputError
 from rntn.storage import reading
+from rntn.trees.tree import MAX_CLASSES, MAX_WORDS, Tree, pack
 from rntn.trees.trees import UNLABELLED, Trees
-
-MAX_WORDS = 20_000
-MAX_CLASSES = 1_000
 
 # ASCII, so that U+00A0 stays inside a word. The groups: the label and word of a whole labelled
 # leaf; an opening bracket with the label that touches it; a closing bracket or a bare atom.
@@ -30,23 +28,12 @@ def parse_trees(
     lines: Iterable[str] | str, source: str = "<text>", classes: int = MAX_CLASSES
 ) -> Trees:
     """As `read_trees`, from text; `source` names it in errors."""
-    words: list[str] = []
-    lengths: list[int] = []
-    labels: list[int] = []
-    offsets = [0]
-    for _, tree_words, tree_lengths, tree_labels in scan_trees(lines, source, classes):
-        words += tree_words
-        lengths += tree_lengths
-        labels += tree_labels
-        offsets.append(len(lengths))
-    if not words:
-        raise InputError(f"{source}: no trees")
-    return Trees(words, np.array(lengths, np.int32), np.array(labels, np.int32), np.array(offsets))
+    return pack(scan_trees(lines, source, classes), source)
 
 
 def scan_trees(
     lines: Iterable[str] | str, source: str, classes: int = MAX_CLASSES
-) -> Iterator[tuple[int, list[str], list[int], list[int]]]:
+) -> Iterator[Tree]:
     """Stream each tree's first line number, words, lengths and labels (see `Trees`).
 
     A unary chain becomes one node with its outermost label. A node with more than two children
@@ -56,6 +43,7 @@ def scan_trees(
     lengths: list[int] = []
     labels: list[int] = []
     opened: list[tuple[str, list[int]]] = []  # an open node's label, and its children's lengths
+    added: set[int] = set()
     first_line = 0
     known = {"": UNLABELLED}
 
@@ -86,6 +74,8 @@ def scan_trees(
             length += children.pop()
             lengths.append(length)
             labels.append(UNLABELLED)
+            if children:
+                added.add(len(labels) - 1)
         if (value := known[label] if label in known else label_of(label)) != UNLABELLED:
             labels[-1] = value
         return length
@@ -119,8 +109,9 @@ def scan_trees(
             if opened:
                 opened[-1][1].append(length)
             elif length <= MAX_WORDS:
-                yield first_line, words, lengths, labels
-                words, lengths, labels = [], [], []
+                features = {"partial": [at in added for at in range(len(labels))]} if added else {}
+                yield Tree(first_line, words, lengths, labels, features)
+                words, lengths, labels, added = [], [], [], set()
         if len(words) > MAX_WORDS or len(opened) > 2 * MAX_WORDS:
             raise fail(f"this tree has an unclosed bracket, or over {MAX_WORDS:,} words")
     if opened:

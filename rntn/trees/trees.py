@@ -162,29 +162,181 @@ class Trees:
             )
         return content.hexdigest()
 
+    @property
+    def has_pairs(self) -> bool:
+        """Whether any tree is a pair of sentences."""
+        return "pair" in self.features and bool(self.features["pair"].any())
+
+    @cached_property
+    def positions(self) -> Int[np.ndarray, " words"]:
+        """Where each of `words` would be if all sentences were in their true order.
+
+        That is its own index, except in a dependency tree whose arcs cross.
+        """
+        own = np.arange(len(self.words))
+        if "position" not in self.features:
+            return own
+        given = self.features["position"][self.is_leaf]
+        return np.where(given < 0, own, given + self._sentence_starts)
+
+    @cached_property
+    def head_words(self) -> Int[np.ndarray, " nodes"]:
+        """The index in `words` of each node's head; -1 outside dependency trees."""
+        heads = self.feature("head")
+        return np.where(heads < 0, -1, self.starts + heads)
+
+    @cached_property
+    def word_nodes(self) -> Int[np.ndarray, " words"]:
+        """Each word's node, in the true order of the words.
+
+        That is its leaf or, in a dependency tree, the node of the word with all its dependents.
+        """
+        nodes = np.flatnonzero(self.is_leaf)
+        whole = np.flatnonzero((self.head_words >= 0) & ~self.feature("partial"))
+        nodes[self.head_words[whole]] = whole
+        return nodes[np.argsort(self.positions)]
+
+    @cached_property
+    def parents(self) -> Int[np.ndarray, " nodes"]:
+        """Each node's parent in the tree as it was given, which is never partial; -1 at roots."""
+        parents = np.full(len(self.lengths), -1)
+        inner = np.flatnonzero(~self.is_leaf)
+        parents[self.children[:, inner]] = inner
+        partial = np.append(self.feature("partial"), False)
+        while len(moving := np.flatnonzero(partial[parents])):
+            parents[moving] = parents[parents[moving]]
+        return parents
+
+    def branches(self) -> dict[int, list[int]]:
+        """Each node of the trees as they were given, with its children from left to right.
+
+        Partial nodes are left out. Children come before their parents. In a dependency tree, a
+        node's children are its head word's dependents.
+
+        >>> rntn.parse_trees("(4 (2 a) (3 real) (4 treat))").branches()
+        {0: [], 1: [], 2: [], 4: [0, 1, 2]}
+        """
+        nodes = np.flatnonzero(~self.feature("partial"))
+        branches: dict[int, list[int]] = {node: [] for node in nodes.tolist()}
+        for node, parent in zip(branches, self.parents[nodes].tolist(), strict=True):
+            if parent >= 0:
+                branches[parent].append(node)
+        return branches
+
     def phrase(self, node: int) -> Sequence[str]:
-        """The words under a node."""
-        return self.words[self.starts[node] : self.starts[node] + self.lengths[node]]
+        """The words under a node, in their true order.
+
+        >>> rntn.parse_trees("(4 (2 a) (4 (3 real) (4 treat)))").phrase(3)
+        ['real', 'treat']
+        """
+        span = slice(self.starts[node], self.starts[node] + self.lengths[node])
+        if "position" not in self.features:
+            return self.words[span]
+        return [self.words[span.start + at] for at in np.argsort(self.positions[span]).tolist()]
 
     def sentences(self) -> list[Sequence[str]]:
+        """Each tree's words, in their true order. A pair gives both its sentences as one list.
+
+        >>> rntn.parse_trees("(1 (2 not) (3 good)) (4 superb)").sentences()
+        [['not', 'good'], ['superb']]
+        """
+        words = self.words
+        if "position" in self.features:
+            words = [words[at] for at in np.argsort(self.positions).tolist()]
         bounds = _offsets(self.lengths[self.roots]).tolist()
-        return [self.words[start:stop] for start, stop in pairwise(bounds)]
+        return [words[start:stop] for start, stop in pairwise(bounds)]
 
     def select(self, indices: Int[np.ndarray, " chosen"] | Sequence[int]) -> "Trees":
-        """The given trees, in the given order."""
-        indices = np.asarray(indices, int)
-        nodes = ranges(self.offsets[indices], self.sizes[indices])
-        leaves = self.starts[nodes[self.is_leaf[nodes]]]
+        """The given trees, in the given order.
+
+        >>> rntn.parse_trees("(0 awful) (2 film) (4 superb)").select([2, 0]).words
+        ['superb', 'awful']
+        """
+        return self.subtrees(self.roots[np.asarray(indices, int)])
+
+    def subtrees(self, nodes: Int[np.ndarray, " chosen"] | Sequence[int]) -> "Trees":
+        """The given nodes, each as a tree of its own.
+
+        >>> rntn.parse_trees("(4 (2 a) (4 (3 real) (4 treat)))").subtrees([3]).sentences()
+        [['real', 'treat']]
+        """
+        roots = np.asarray(nodes, int)
+        sizes = 2 * self.lengths[roots].astype(int) - 1
+        kept = ranges(roots + 1 - sizes, sizes)
+        leaves = self.starts[kept[self.is_leaf[kept]]]
         words = [self.words[leaf] for leaf in leaves.tolist()]
-        features = {name: values[nodes] for name, values in self.features.items()}
-        offsets = _offsets(self.sizes[indices])
-        return Trees(words, self.lengths[nodes], self.labels[nodes], offsets, features)
+        features = {name: values[kept] for name, values in self.features.items()}
+        trees = Trees(words, self.lengths[kept], self.labels[kept], _offsets(sizes), features)
+        if "position" not in features:
+            return trees
+        order = np.lexsort([self.positions[leaves], np.repeat(range(len(roots)), sizes // 2 + 1)])
+        return trees._with_positions(np.argsort(order))
+
+    def with_nodes(
+        self, places: Int[np.ndarray, " new"], lengths: Int[np.ndarray, " new"]
+    ) -> "Trees":
+        """These trees joined by new nodes, with no label and no features.
+
+        Args:
+            places: For each new node, the index of the node that it goes before.
+            lengths: The number of words under each new node.
+
+        >>> rntn.parse_trees("(2 not) (3 good)").with_nodes([2], [2]).sentences()
+        [['not', 'good']]
+        """
+        joined = Trees(
+            self.words,
+            np.insert(self.lengths, places, lengths),
+            np.insert(self.labels, places, UNLABELLED),
+            self.offsets,
+            {name: np.insert(x, places, FEATURES[name], 0) for name, x in self.features.items()},
+        )
+        return replace(joined, offsets=np.append(0, np.flatnonzero(joined.depths == 0) + 1))
+
+    def _with_positions(self, positions: Int[np.ndarray, " words"]) -> "Trees":
+        """These trees with the `position` feature that gives them these `positions`."""
+        firsts = self._sentence_starts
+        moved = np.isin(firsts, firsts[positions != np.arange(len(positions))])
+        feature = np.full(len(self.lengths), FEATURES["position"])
+        feature[self.is_leaf] = np.where(moved, positions - firsts, -1)
+        return self.with_features(position=feature)
+
+    @cached_property
+    def _sentence_starts(self) -> Int[np.ndarray, " words"]:
+        """For each word, the index of the first word of its sentence. A pair has two sentences."""
+        seconds = self.children[1, self.feature("pair")]
+        firsts = np.sort(self.starts[np.concatenate([self.roots, seconds])])
+        return np.repeat(firsts, np.diff(firsts, append=len(self.words)))
+
+    def without_empty_features(self) -> "Trees":
+        """These trees without the features that no node has.
+
+        >>> trees = rntn.parse_trees("(4 superb)").with_features(pair=np.array([False]))
+        >>> trees.without_empty_features().features
+        {}
+        """
+        kept = {
+            name: values
+            for name, values in self.features.items()
+            if (~np.isnan(values) if name == "target" else values != FEATURES[name]).any()
+        }
+        return replace(self, features=kept)
 
     def with_labels(self, labels: Int[np.ndarray, " nodes"]) -> "Trees":
         return replace(self, labels=np.asarray(labels, np.int32))
 
     def with_features(self, **features: np.ndarray) -> "Trees":
         return replace(self, features={**self.features, **features})
+
+    def with_root_feature(self, name: str, values: np.ndarray | Sequence[Any]) -> "Trees":
+        """These trees with one value of a feature for each root. Other nodes keep theirs.
+
+        >>> rntn.parse_trees("(1 (2 not) (3 good))").with_root_feature("target", [0.2]).targets
+        array([nan, nan, 0.2], dtype=float32)
+        """
+        feature = self.feature(name, np.shape(values[0])).copy()
+        feature[self.roots] = values
+        return self.with_features(**{name: feature})
 
 
 def ranges(starts: Int[np.ndarray, " n"], sizes: Int[np.ndarray, " n"]) -> Int[np.ndarray, " sum"]:
