@@ -1,16 +1,19 @@
-"""A treebank's splits, and other ways to cut them."""
+"""A data set's splits, and which texts they share."""
 
-import logging
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import hashlib
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-from jaxtyping import Bool
+from jaxtyping import UInt64
 
-from rntn.errors import InputError
+from rntn.text.normal import normalise
 from rntn.trees.trees import UNLABELLED, Trees
 
-log = logging.getLogger(__name__)
+Hashes = UInt64[np.ndarray, " texts"]
+
+_SPACES = re.compile(r"(?<!\d)\s|\s(?!\d)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +21,13 @@ class Dataset:
     train: Trees
     dev: Trees
     test: Trees | None
+    """It may have no labels."""
     class_names: Sequence[str]
+    """Empty if the labels are real numbers."""
+    overlap: dict[str, int] = field(default_factory=dict)
+    """How many `dev` and `test` texts are also in train. `dev_test` counts test texts in dev."""
+    pool: dict[str, str] = field(default_factory=dict)
+    """Hashes of the splits as given, before they were cut, subsampled, reshaped or unlabelled."""
 
     @property
     def splits(self) -> dict[str, Trees]:
@@ -29,38 +38,50 @@ class Dataset:
         return {name: trees.content_hash for name, trees in self.splits.items()}
 
 
-def kfold(pool: Trees, k: int, fold: int, seed: int) -> tuple[Trees, Trees]:
-    """Training and dev trees. Each tree is in the dev set of exactly one fold."""
-    return _cut(pool, _ranks(pool, seed) % k == fold)
+def text_hashes(trees: Trees) -> Hashes:
+    """A hash of each tree's text, whatever its case, spacing, style of quotes or tree.
+
+    The two sentences of a pair may come in either order.
+    """
+    normal = {word: normalise(word) for word in set(trees.words)}
+    words = [normal[word] for word in trees.words]
+    positions = trees.feature("position")[trees.is_leaf] if "position" in trees.features else None
+
+    def text(node: int) -> str:
+        span = slice(start := trees.starts[node], start + trees.lengths[node])
+        order = () if positions is None else np.argsort(positions[span], kind="stable") + start
+        return squeezed(words[span] if positions is None else (words[at] for at in order))
+
+    pairs = trees.feature("pair")[trees.roots]
+    texts = (
+        "\n".join(sorted(map(text, trees.children[:, root]))) if pair else text(root)
+        for root, pair in zip(trees.roots.tolist(), pairs.tolist(), strict=True)
+    )
+    digests = (hashlib.blake2b(each.encode(errors="replace"), digest_size=8) for each in texts)
+    return np.frombuffer(b"".join(each.digest() for each in digests), "<u8").astype(np.uint64)
 
 
-def hold_out(pool: Trees, share: float, seed: int) -> tuple[Trees, Trees]:
-    return _cut(pool, _ranks(pool, seed) < max(1, round(share * len(pool))))
+def squeezed(words: Iterable[str]) -> str:
+    """Words with no spaces but between numbers, so that tokenisers' differences do not count."""
+    return _SPACES.sub("", " ".join(words))
 
 
-def fraction(trees: Trees, share: float, seed: int) -> Trees:
-    """A random part. With one seed, a larger part holds every smaller one."""
-    if share == 1:
-        return trees
-    return trees.select(np.flatnonzero(_ranks(trees, seed) < max(1, round(share * len(trees)))))
+def count_overlap(splits: Mapping[str, Trees]) -> dict[str, int]:
+    """See `Dataset.overlap`."""
+    hashes = {name: text_hashes(trees) for name, trees in splits.items()}
+    sides = {"dev": ("dev", "train"), "test": ("test", "train"), "dev_test": ("test", "dev")}
+    return {
+        name: int(np.isin(hashes[one], hashes[other]).sum())
+        for name, (one, other) in sides.items()
+        if one in hashes
+    }
 
 
 def roots_only(trees: Trees) -> Trees:
-    return replace(trees, labels=np.where(trees.depths == 0, trees.labels, UNLABELLED))
-
-
-def report_overlap(splits: dict[str, Trees]) -> None:
-    seen = set(map(tuple, splits["train"].sentences()))
-    for name, trees in splits.items():
-        if name != "train" and (count := sum(tuple(each) in seen for each in trees.sentences())):
-            log.warning("overlap: %d of %d %s sentences are also in train", count, len(trees), name)
-
-
-def _ranks(trees: Trees, seed: int) -> np.ndarray:
-    return np.random.default_rng(seed).permutation(len(trees))
-
-
-def _cut(pool: Trees, is_dev: Bool[np.ndarray, " trees"]) -> tuple[Trees, Trees]:
-    if is_dev.all() or not is_dev.any():
-        raise InputError(f"{len(pool)} trees are too few to split into training and dev sets")
-    return pool.select(np.flatnonzero(~is_dev)), pool.select(np.flatnonzero(is_dev))
+    """The trees with no label or target below their roots."""
+    below = trees.depths > 0
+    if trees.targets is not None:
+        targets = trees.targets.copy()
+        targets[below] = np.nan
+        trees = trees.with_features(target=targets)
+    return replace(trees, labels=np.where(below, UNLABELLED, trees.labels))

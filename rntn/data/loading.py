@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from rntn.data.dataset import Dataset, fraction, hold_out, kfold, report_overlap, roots_only
+from rntn.data.dataset import Dataset, Hashes, count_overlap, roots_only
 from rntn.data.sample import sample_treebank
 from rntn.data.settings import DataSettings, SplitSettings
+from rntn.data.splits import fraction, hold_out, kfold
 from rntn.data.sst import FIVE_CLASSES, TWO_CLASSES, read_sst, to_binary
 from rntn.data.tables import is_table
 from rntn.errors import InputError
@@ -22,7 +23,7 @@ Source = tuple[dict[str, Trees], Sequence[str]]
 """Splits as they were published or given, and the names of the classes."""
 
 
-def read_source(data: DataSettings) -> Source:
+def read_source(data: DataSettings, scores: bool = False) -> Source:
     paths = {name: getattr(data, name) for name in ("train", "dev", "test") if getattr(data, name)}
     if data.name == "files":
         return _read_files({name: Path(path).expanduser() for name, path in paths.items()}, data)
@@ -33,26 +34,33 @@ def read_source(data: DataSettings) -> Source:
     return read_sst(), FIVE_CLASSES
 
 
-def cut(source: Source, data: DataSettings, split: SplitSettings) -> Dataset:
+def cut(
+    source: Source, data: DataSettings, split: SplitSettings, seen: Hashes | None = None
+) -> Dataset:
     splits = {name: reshaped(trees, data.shape) for name, trees in source[0].items()}
     train, dev = splits["train"], splits.get("dev")
     if split.name != "standard" or dev is None:
         pool = Trees.concatenate([train, dev]) if dev else train
         if split.name == "kfold":
-            train, dev = kfold(pool, split.k, split.fold, split.seed)
+            train, dev = kfold(pool, split.k, split.fold, split.seed, seen)
         else:
-            train, dev = hold_out(pool, split.dev_share, split.seed)
+            train, dev = hold_out(pool, split.dev_share, split.seed, seen)
         if split.name == "standard":
             log.info("no dev file: held out %d of the %d training trees", len(dev), len(pool))
     train = fraction(train, split.fraction, split.seed)
     if data.supervision == "roots":
         train = roots_only(train)
     for name, trees in (("training", train), ("dev", dev)):
-        if (trees.labels == UNLABELLED).all():
+        if not trees.is_labelled.any():
             raise InputError(f"the {name} trees have no labels")
-    if data.name == "files":
-        report_overlap(splits | {"train": train, "dev": dev})
-    return Dataset(train, dev, splits.get("test"), source[1])
+    splits |= {"train": train, "dev": dev}
+    overlap = count_overlap(splits)
+    for name in ("dev", "test") if data.name == "files" else ():
+        if count := overlap.get(name):
+            message = "overlap: %d of %d %s sentences are also in train"
+            log.warning(message, count, len(splits[name]), name)
+    hashes = {name: trees.content_hash for name, trees in source[0].items()}
+    return Dataset(train, dev, splits.get("test"), source[1], overlap, hashes)
 
 
 def _read_files(paths: dict[str, Path], data: DataSettings) -> Source:

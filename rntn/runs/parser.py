@@ -16,8 +16,8 @@ from annotated_types import Ge, Le
 
 from rntn.bundled import PARSER
 from rntn.config.compose import compose
-from rntn.data.dataset import hold_out
 from rntn.data.sample import sample_treebank
+from rntn.data.splits import hold_out
 from rntn.data.sst import read_sst
 from rntn.embeddings.settings import EmbeddingSettings
 from rntn.errors import DivergedError, InputError

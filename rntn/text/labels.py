@@ -1,28 +1,44 @@
 """What the names of classes mean."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Sequence
 
 _NUMBER = re.compile(r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?", re.ASCII)
-POLARITIES = {
-    name: value
-    for value, names in {
-        -2: ["very negative", "strongly negative", "extremely negative", "very bad"],
-        -1: ["negative", "neg", "bad"],
-        0: ["neutral", "neu"],
-        1: ["positive", "pos", "good"],
-        2: ["very positive", "strongly positive", "extremely positive", "very good"],
-    }.items()
-    for name in names
+_DEGREES = {
+    2: ["very", "strongly", "strong", "extremely", "highly"],
+    1: [""],
+    0.5: ["somewhat", "slightly", "mildly", "weakly", "weak", "rather", "fairly"],
 }
+POLARITIES: dict[str, float] = {"neutral": 0, "neu": 0} | {
+    f"{adverb} {name}".strip(): sign * degree
+    for sign, names in {-1: ["negative", "neg", "bad"], 1: ["positive", "pos", "good"]}.items()
+    for name in names
+    for degree, adverbs in _DEGREES.items()
+    for adverb in adverbs
+}
+"""The names of sentiment, each with a value that puts it in order."""
+
+SCALES = {
+    2: ("negative", "positive"),
+    3: ("negative", "neutral", "positive"),
+    5: ("very negative", "negative", "neutral", "positive", "very positive"),
+}
+# The numbers that sentiment data sets use for those scales.
+_NUMBERED_SCALES = [
+    *([0, 1], [1, 2], [-1, 1], [0, 4], [1, 5]),
+    *([0, 1, 2], [1, 2, 3], [-1, 0, 1], [0, 2, 4]),
+    *([0, 1, 2, 3, 4], [1, 2, 3, 4, 5], [-2, -1, 0, 1, 2]),
+]
 
 Key = float | str
 
 
 def polarity(name: str) -> int | None:
     """From -2 to 2 for a name such as `very negative` or `pos`."""
-    return POLARITIES.get(str(label_key(name)))
+    value = POLARITIES.get(str(label_key(name)))
+    return None if value is None else int(math.copysign(math.ceil(abs(value)), value))
 
 
 def is_scale(names: Sequence[str]) -> bool:
@@ -38,3 +54,48 @@ def label_key(label: str) -> Key:
     if _NUMBER.fullmatch(bare := label.removeprefix("'")):
         return float(bare.replace(",", ".")) + 0.0
     return " ".join(re.sub(r"(?<=\w)[_-](?=\w)", " ", label.removesuffix(".")).split())
+
+
+def class_sources(old_names: Sequence[str], new_names: Sequence[str]) -> list[list[int]] | None:
+    """For each new class, the old classes that certainly mean it; None if any is in doubt.
+
+    Numbers that are usual for sentiment, such as 0 and 1 or 1 to 5, run from negative to positive.
+
+    >>> class_sources(SCALES[5], ["pos", "neg"])
+    [[3, 4], [0, 1]]
+    >>> class_sources(SCALES[2], SCALES[5]) is None
+    True
+    """
+    old, new = ([label_key(name) for name in names] for names in (old_names, new_names))
+    if not old or not new:
+        return None
+    by_name = [[old.index(key)] for key in new] if set(new) <= set(old) else None
+    by_meaning = _by_sentiment(_sentiments(old), _sentiments(new))
+    if by_name and by_meaning and by_name != by_meaning and isinstance(new[0], float):
+        return None  # 0 and 1 may be a scale of their own, or the first two of 0 to 4.
+    return by_meaning or by_name
+
+
+def _sentiments(keys: list[Key]) -> list[float]:
+    """Each class's value in `POLARITIES`, or an empty list if these are not sentiments."""
+    if keys in _NUMBERED_SCALES:
+        keys = list(SCALES[len(keys)])
+    values = [POLARITIES[str(key)] for key in keys if key in POLARITIES]
+    return values if len(set(values)) == len(keys) else []
+
+
+def _by_sentiment(old: list[float], new: list[float]) -> list[list[int]] | None:
+    sources = []
+    for value in new:
+        theirs, ours = (
+            sorted(each for each in side if each * value > 0 or each == value)
+            for side in (old, new)
+        )
+        if ours in ([-1], [1]):  # With no degrees beside it, `negative` covers them all.
+            meant = theirs
+        elif len(ours) == len(theirs) > 1:
+            meant = [theirs[ours.index(value)]]
+        else:
+            meant = [value] if set(ours) <= set(theirs) else []
+        sources.append(sorted(map(old.index, meant)))
+    return sources if sources and all(sources) else None

@@ -30,6 +30,8 @@ FEATURES: dict[str, Any] = {
     "pair": False,
     # At a root: the id of the table's row that the tree came from.
     "row": "",
+    # At a root: if the tree is a phrase of another row's text, that text's hash.
+    "whole": np.uint64(0),
 }
 """What a node may carry besides its label, and the value that stands for none."""
 
@@ -154,7 +156,7 @@ class Trees:
         """The same for the same trees, however their file was laid out."""
         arrays = np.concatenate([self.lengths, self.labels, self.offsets]).astype("<i4")
         content = hashlib.sha256("\n".join(self.words).encode() + arrays.tobytes())
-        for name in sorted(self.features.keys() - {"row"}):
+        for name in sorted(self.features.keys() - {"row", "whole"}):
             values = self.features[name]
             content.update(name.encode())
             content.update(
