@@ -9,8 +9,10 @@ import numpy as np
 from rntn.data.dataset import Dataset, Hashes, count_overlap, roots_only
 from rntn.data.sample import sample_treebank
 from rntn.data.settings import DataSettings, SplitSettings
+from rntn.data.sick import read_sick
 from rntn.data.splits import fraction, hold_out, kfold
 from rntn.data.sst import FIVE_CLASSES, TWO_CLASSES, read_sst, to_binary
+from rntn.data.sst_release import read_sst_scores
 from rntn.data.tables import is_table
 from rntn.errors import InputError
 from rntn.trees.ptb import MAX_CLASSES, read_trees
@@ -27,6 +29,10 @@ def read_source(data: DataSettings, scores: bool = False) -> Source:
     paths = {name: getattr(data, name) for name in ("train", "dev", "test") if getattr(data, name)}
     if data.name == "files":
         return _read_files({name: Path(path).expanduser() for name, path in paths.items()}, data)
+    if data.name == "sick":
+        return _read_sick(data)
+    if data.name == "sst_scores":
+        return read_sst_scores()
     if data.name == "sample":
         return sample_treebank(), FIVE_CLASSES
     if data.name == "sst2":
@@ -61,6 +67,15 @@ def cut(
             log.warning(message, count, len(splits[name]), name)
     hashes = {name: trees.content_hash for name, trees in source[0].items()}
     return Dataset(train, dev, splits.get("test"), source[1], overlap, hashes)
+
+
+def _read_sick(data: DataSettings) -> Source:
+    splits, names = read_sick("entailment" if data.label_column == "entailment" else "relatedness")
+    if data.trees == "parser":
+        from rntn.data.parses import reparsed
+
+        splits = {name: reparsed(each, data.parser, name) for name, each in splits.items()}
+    return splits, names
 
 
 def _read_files(paths: dict[str, Path], data: DataSettings) -> Source:

@@ -12,7 +12,7 @@ from rntn.trees.shapes import Shape
 
 @dataclass(frozen=True)
 class DataSettings:
-    name: Literal["sst5", "sst2", "sample", "files"]
+    name: Literal["sst5", "sst2", "sst_scores", "sick", "sample", "files"]
     seed: Seed | None
     lowercase: bool
     shape: Shape
@@ -25,6 +25,9 @@ class DataSettings:
     text_column: str
     label_column: str
     parser: File | None
+    # The first release's configs lack these keys.
+    encoding: str = "utf-8"
+    trees: Literal["dependency", "parser"] = "dependency"
 
 
 @dataclass(frozen=True)
