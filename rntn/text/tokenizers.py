@@ -5,12 +5,14 @@ neighbours. So a corpus pays for its distinct pieces only, and needs no sentence
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal, get_args
 
 from rntn.errors import InputError
+from rntn.text import informal
 
-Tokenizer = Literal["whitespace", "treebank", "tweet"]
+Tokenizer = Literal["whitespace", "treebank", "tweet", "treebank-1", "tweet-1"]
+"""Those that end in `-1` skip the rules for informal text. Older runs continue with them."""
 
 ABBREVIATIONS = frozenset(
     "al approx apr aug ave bros capt cf co col corp dec dept dr etc feb ft gov "  # noqa: SIM905
@@ -43,26 +45,56 @@ _PIECES_A_CALL = 512
 
 
 def tokenize(text: str, name: Tokenizer = "treebank") -> list[str]:
-    """The tokens of `text`, with their case. `normalise` gives their look-up forms.
+    """Split raw text into words, as training and prediction do.
 
-    >>> tokenize("Mr. Smith isn’t funny. Go (now)!")
-    ['Mr.', 'Smith', 'is', "n't", 'funny', '.', 'Go', '(', 'now', ')', '!']
+    HTML entities are decoded and missing apostrophes put back. Emoji, emoticons, addresses, handles
+    and hashtags are whole words. Case is kept.
+
+    Args:
+        text: Any text.
+        name: `treebank` splits as the Penn Treebank does, `tweet` also shortens `sooooo`, and
+            `whitespace` is for text that is tokenised already.
+
+    >>> tokenize("Mr. Smith isnt funny :( Go (now)!")
+    ['Mr.', 'Smith', 'is', "n't", 'funny', ':(', 'Go', '(', 'now', ')', '!']
     """
     pieces = _ALL_BUT_NO_BREAK_SPACE.findall(without_markup(text, name))
     return [token for tokens in split_pieces(pieces, name) for token in tokens]
 
 
 def without_markup(text: str, name: Tokenizer) -> str:
-    """`text` with HTML breaks and U+00A0 as spaces, unless it is taken to be tokenised already."""
-    return text if name == "whitespace" else _LINE_BREAK_TAG.sub(" ", text).replace("\xa0", " ")
+    """`text` with escapes decoded, and HTML breaks and U+00A0 as spaces, unless it is tokenised."""
+    if name == "whitespace":
+        return text
+    text = text if name.endswith("-1") else informal.unescaped(text)
+    return _LINE_BREAK_TAG.sub(" ", text).replace("\xa0", " ")
 
 
 def split_pieces(pieces: Sequence[str], name: Tokenizer) -> list[list[str]]:
     """The tokens of each piece of text."""
     if name not in get_args(Tokenizer):
-        raise InputError(f"unknown tokenizer {name!r}; choose from {get_args(Tokenizer)}")
+        raise InputError(f"unknown tokenizer {name!r}; choose from {get_args(Tokenizer)[:3]}")
     if name == "whitespace":
         return [[p] if p.isalnum() else _ALL_BUT_NO_BREAK_SPACE.findall(p) for p in pieces]
+    if name.endswith("-1"):
+        return _split(pieces, name.removesuffix("-1"))
+    parts = list(map(informal.segments, pieces))
+    split = map(informal.mended, _split([text for each in parts for text in each[::2]], name))
+    return [next(split) if len(each) == 1 else _joined(each, split) for each in parts]
+
+
+def _joined(parts: list[str], split: Iterator[list[str]]) -> list[str]:
+    """A piece's whole tokens, with the tokens of the text between them."""
+    tokens = next(split)
+    for whole, text in zip(parts[1::2], parts[2::2], strict=True):
+        more = next(split)
+        if more[:1] == ["``"] and not any(map(str.isalnum, text)):
+            more[0] = "''"  # Without its word, a closing quotation mark looks like an opening one.
+        tokens += [whole, *more] if whole else more
+    return tokens
+
+
+def _split(pieces: Sequence[str], name: str) -> list[list[str]]:
     if name == "tweet":  # NLTK's own shortening would also turn 10000 into 1000.
         pieces = [_DRAWN_OUT.sub(r"\1\1\1", piece) for piece in pieces]
     tokens = [_plain_tokens(piece, name) for piece in pieces]
@@ -76,7 +108,7 @@ def split_pieces(pieces: Sequence[str], name: Tokenizer) -> list[list[str]]:
     return tokens
 
 
-def _plain_tokens(piece: str, name: Tokenizer) -> list[str]:
+def _plain_tokens(piece: str, name: str) -> list[str]:
     """The tokens of a piece that is too plain to be worth NLTK's second of import time, or none."""
     if piece.isascii() and piece.isalnum():
         return [] if piece.lower() in _FUSED else [piece]

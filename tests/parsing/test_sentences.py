@@ -1,4 +1,5 @@
 import io
+import re
 
 import pytest
 from hypothesis import given
@@ -23,10 +24,28 @@ from rntn.text.tokenizers import tokenize
             "Loved it! 😀",
         ],
         ["Loved it! 😀 Go.", "Now!!!", "Really?!"],
+        ["It is the No. 1 film of the year."],
+        ["Is it good?", "No.", "It runs 90 min. and never drags, esp. The Duel."],
+        ["It runs 2 hrs.", "That is long for the U.S.", "But the U.S. Army liked it."],
+        ["I loved the cast, the music, etc.", "Spielberg, Lucas, etc. are good."],
+        ["It was bad (really bad!)", "Then it got good."],
+        ["Loved it! :D", "The end is weak. #fail http://t.co/Ab.Cd"],
     ],
 )
 def test_a_paragraph_is_cut_where_a_reader_would(sentences):
     [found] = split_sentences([" ".join(sentences)])
+    assert [sentence.text for sentence in found] == sentences
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["The cast is great.", "The plot is awful!", "Why?", "I give it 3/10.", "Ask Mr.Smith."],
+        ["it is great.", "the plot is at www.Plot.Org or with jo.Smith@mail.com"],
+    ],
+)
+def test_a_sentence_ends_where_the_space_after_it_is_missing(sentences):
+    [found] = split_sentences(["".join(sentences)])
     assert [sentence.text for sentence in found] == sentences
 
 
@@ -52,7 +71,9 @@ def test_a_tokenised_line_is_one_sentence():
 def test_splitting_loses_no_word_and_no_character(text):
     [sentences] = split_sentences([text])
     assert [word for sentence in sentences for word in sentence.words] == tokenize(text)
-    assert " ".join(sentence.text for sentence in sentences).split() == text.split()
+    # A sentence may end where a space is missing, but any other space stays where it was.
+    pattern = " ?".join(re.escape(sentence.text) for sentence in sentences)
+    assert re.fullmatch(pattern, " ".join(text.split()))
 
 
 class Trickle(io.BytesIO):
