@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from jaxtyping import Int
 
-from rntn.trees.trees import UNLABELLED, Trees
+from rntn.errors import InputError
+from rntn.trees.trees import Trees
 
 
 def follow_splits(
@@ -31,6 +32,8 @@ def join(parts: Trees, counts: Int[np.ndarray, " groups"] | Sequence[int]) -> Tr
     """One tree for each run of `counts[i]` trees: a balanced tree with those as its leaves."""
     if len(counts) == len(parts):
         return parts
+    if parts.has_pairs:
+        raise InputError("pairs of sentences cannot be joined into larger trees")
     words = np.concatenate([[0], np.cumsum(parts.lengths[parts.roots])]).tolist()
     places, lengths = [], []
 
@@ -45,10 +48,4 @@ def join(parts: Trees, counts: Int[np.ndarray, " groups"] | Sequence[int]) -> Tr
     stops = np.cumsum(counts)
     for count, stop in zip(counts, stops.tolist(), strict=True):
         add_joints(stop - count, stop)
-    joints = stops - np.arange(1, len(stops) + 1)
-    return Trees(
-        parts.words,
-        np.insert(parts.lengths, places, lengths),
-        np.insert(parts.labels, places, UNLABELLED),
-        np.concatenate([[0], parts.offsets[stops] + joints]),
-    )
+    return parts.with_nodes(np.array(places), np.array(lengths))

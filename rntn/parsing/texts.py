@@ -2,20 +2,20 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
-
-import numpy as np
 
 from rntn.errors import InputError
 from rntn.parsing.parser import Parser
 from rntn.parsing.shapes import join
-from rntn.storage import reading
 from rntn.text.lines import in_blocks
 from rntn.text.sentences import Sentence, split_sentences
-from rntn.trees.ptb import MAX_WORDS, parse_trees, scan_trees
-from rntn.trees.trees import UNLABELLED, Trees
+from rntn.trees.labels import LabelReader
+from rntn.trees.parents import parent_files
+from rntn.trees.ptb import scan_file, scan_trees
+from rntn.trees.tree import MAX_WORDS, pack
+from rntn.trees.trees import Trees
 
 Text = str | Iterable[str]
 """A string, or its lines: a list, an open file, a column of a table."""
@@ -23,10 +23,6 @@ Text = str | Iterable[str]
 _BLOCK_WORDS = 40_000
 _CHARACTERS_A_WORD = 5
 _LINE_END = re.compile(r"\r\n?|\n")
-_NODE_LABEL = re.compile(r"\([^\s()]+(?=[\s(]|$)", re.ASCII)
-# The white space is kept, so that line numbers hold.
-_TRACE = re.compile(r"\(-NONE-(\s+)[^\s()]+\)")
-_EMPTIED = re.compile(r"\([^\s()]*(\s+)\)")
 
 
 class Block(NamedTuple):
@@ -65,30 +61,26 @@ def parse_text(
             )
 
 
-def read_brackets(text: Text) -> Iterator[Block]:
-    """Stream PTB trees. Their labels, numbers or syntactic categories, are dropped."""
-    scanned = scan_trees(map(_without_labels, _lines(text)), getattr(text, "source", "<text>"))
-    for block in in_blocks(scanned, lambda tree: len(tree[1]), _BLOCK_WORDS, text):
-        numbers, words, lengths, *_ = zip(*block, strict=True)
-        nodes = np.fromiter(chain.from_iterable(lengths), np.int32)
-        offsets = np.cumsum([0, *map(len, lengths)])
-        labels = np.full_like(nodes, UNLABELLED)
-        trees = Trees(list(chain.from_iterable(words)), nodes, labels, offsets)
-        yield Block(trees, list(numbers), [" ".join(each) for each in words])
+def read_brackets(text: Text | Path, encoding: str = "utf-8") -> Iterator[Block]:
+    """Stream the trees of a text, a file or a folder in any form, with features but no labels."""
+    reader, source = LabelReader(None), getattr(text, "source", "<text>")
+    if isinstance(text, Path):
+        scanned = scan_file(text, reader, encoding)
+    elif parent_files(Path(source)):
+        scanned = scan_file(Path(source), reader, encoding)
+    else:
+        scanned = scan_trees(_lines(text), source, reader)
+    for block in in_blocks(scanned, lambda tree: len(tree.words), _BLOCK_WORDS, text):
+        trees = pack(block)
+        yield Block(trees, [tree.line for tree in block], list(map(" ".join, trees.sentences())))
 
 
-def read_treebank(path: Path) -> Trees:
-    """The shapes of a treebank's trees, without the Penn Treebank's categories and traces."""
-    with reading(path) as file:
-        text, found = _TRACE.subn(r"\1", file.read())
-    while found:
-        text, found = _EMPTIED.subn(r"\1", text)
-    return parse_trees(_without_labels(text), str(path))
-
-
-def _without_labels(brackets: str) -> str:
-    """`(NP (DT a) (3 treat))` as `(-1 (-1 a) (-1 treat))`."""
-    return _NODE_LABEL.sub(f"({UNLABELLED}", brackets)
+def read_treebank(path: Path, encoding: str = "utf-8") -> Trees:
+    """The binary shapes of a treebank's trees, with no labels or categories."""
+    trees = pack(scan_file(path, LabelReader(None), encoding), str(path))
+    if trees.features.keys() & {"head", "pair"}:
+        raise InputError(f"{path}: the parser learns from constituency trees of single sentences")
+    return replace(trees, features={})
 
 
 def _lines(text: Text) -> Iterator[str]:

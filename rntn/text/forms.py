@@ -9,6 +9,8 @@ from typing import Literal
 from rntn.errors import InputError
 from rntn.storage import reading
 from rntn.text.columns import Columns, find_places
+from rntn.trees.conll import is_conllu
+from rntn.trees.parents import parent_files
 
 Form = Literal["trees", "conllu", "parents", "table", "archive", "text"]
 
@@ -22,7 +24,6 @@ _BY_SUFFIX: dict[str, Form] = {
     **dict.fromkeys([".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".json", *WORKBOOKS], "table"),
     **dict.fromkeys([".mrg", ".ptb", ".tree", ".trees"], "trees"),
     **dict.fromkeys([".conllu", ".conll"], "conllu"),
-    **dict.fromkeys([".parents", ".cparents"], "parents"),
 }
 _HEAD_BYTES = 1 << 16
 _ARCHIVE = re.compile(rb"PK\x03\x04|\x1f\x8b|\xfd7zXZ|BZh\d1AY|.{257}ustar[\0 ]", re.DOTALL)
@@ -31,7 +32,6 @@ _TREES = re.compile(
     r"\s*(\(\s*([^\s()]+\s*)?)+\([^\s()]+\s+[^\s()]+\s*\)\s*[()]|\s*\(-?\d+\s[^()]+\)\s*(\(|\Z)",
     re.ASCII,
 )
-_CONLLU = re.compile(r"\s*(#.*\n)*1(-\d+)?(\t[^\t\n]+){5}\t(\d+|_)(\t[^\t\n]+){3}(\n|\Z)")
 # Bytes that failed to decode, and the zeros that fill UTF-16 and binary files.
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 
@@ -43,6 +43,8 @@ def form_of(path: Path | str, encoding: str = "utf-8", text_column: Columns = "t
     once, so its name alone decides.
     """
     path = Path(path)
+    if parent_files(path):
+        return "parents"
     named = _BY_SUFFIX.get(suffix_of(path), "text" if text_column == "text" else "table")
     if suffix_of(path) in WORKBOOKS or (path.exists() and not path.is_file()):
         return named
@@ -51,7 +53,7 @@ def form_of(path: Path | str, encoding: str = "utf-8", text_column: Columns = "t
     if _ARCHIVE.match(start):
         return "archive"
     head = re.sub(r"\r\n?", "\n", start.decode(_known(encoding), "replace").lstrip("\ufeff"))
-    if _CONLLU.match(head):
+    if is_conllu(head.split("\n")):
         return "conllu"
     if _TREES.match(head[:2000]):
         return "trees"

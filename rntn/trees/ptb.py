@@ -1,135 +1,130 @@
-"""Penn Treebank brackets, read and written without recursion: `(3 (2 a) (3 treat))`."""
+"""Reading trees in any form, and writing them as Penn Treebank brackets."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from rntn.errors import InputError
 from rntn.storage import reading
+from rntn.trees.brackets import scan_brackets
+from rntn.trees.conll import has_content, is_conllu, scan_conllu
+from rntn.trees.labels import LabelReader, written_tags
+from rntn.trees.parents import parent_files, scan_parent_files
 from rntn.trees.tree import MAX_CLASSES, MAX_WORDS, Tree, pack
-from rntn.trees.trees import UNLABELLED, Trees
+from rntn.trees.trees import Trees
 
-# ASCII, so that U+00A0 stays inside a word. The groups: the label and word of a whole labelled
-# leaf; an opening bracket with the label that touches it; a closing bracket or a bare atom.
-_TOKEN = re.compile(r"\((\d) ([^\s()]+)\)|(\([^\s()]*)|(\)|[^\s()]+)", re.ASCII)
-_INTEGER = re.compile(r"[+-]?\d{1,9}", re.ASCII)
+__all__ = ["MAX_CLASSES", "MAX_WORDS", "format_trees", "parse_trees", "read_trees"]
+
 _ESCAPES = str.maketrans({"(": "-LRB-", ")": "-RRB-"} | dict.fromkeys(" \t\n\r\f\v", "\xa0"))
 
 
-def read_trees(path: Path | str, classes: int = MAX_CLASSES) -> Trees:
-    """The trees of a file, binarised, with labels below `classes`."""
-    with reading(Path(path)) as file:
-        return parse_trees(file, str(path), classes)
+def read_trees(
+    path: Path | str,
+    classes: int | Sequence[str] = MAX_CLASSES,
+    encoding: str = "utf-8",
+    *,
+    scores: bool = False,
+    setting: str | None = "encoding",
+) -> Trees:
+    """The trees of a file of PTB brackets, CoNLL-U or parent pointers.
+
+    Args:
+        path: The file, which may be compressed. For parent pointers, also their folder.
+        classes: The number of classes, or their names if the file has words as labels.
+        encoding: The file's encoding.
+        scores: Read whole numbers as real-valued targets. A file with a label such as `2.5` is
+            always read so.
+        setting: The name by which the user gives the encoding, for the message about a bad byte.
+
+    Raises:
+        InputError: With the file and the line, for a tree or a label that is not valid.
+
+    >>> with open("trees.txt", "w") as file:
+    ...     print("(1#ADJP (2#RB not) (3#JJ good))", file=file)
+    >>> trees = rntn.read_trees("trees.txt")
+    >>> trees.labels.tolist(), trees.features["category"].tolist()
+    ([2, 3, 1], ['RB', 'JJ', 'ADJP'])
+    """
+    reader = LabelReader(classes, scores)
+    return reader.finished(pack(scan_file(Path(path), reader, encoding, setting), str(path)))
 
 
 def parse_trees(
-    lines: Iterable[str] | str, source: str = "<text>", classes: int = MAX_CLASSES
+    lines: Iterable[str] | str,
+    source: str = "<text>",
+    classes: int | Sequence[str] = MAX_CLASSES,
+    *,
+    scores: bool = False,
 ) -> Trees:
-    """As `read_trees`, from text; `source` names it in errors."""
-    return pack(scan_trees(lines, source, classes), source)
+    """The trees of a text of PTB brackets or CoNLL-U.
 
+    Args:
+        lines: The text, or its lines.
+        source: The text's name in errors.
+        classes: As for `read_trees`.
+        scores: As for `read_trees`.
 
-def scan_trees(
-    lines: Iterable[str] | str, source: str, classes: int = MAX_CLASSES
-) -> Iterator[Tree]:
-    """Stream each tree's first line number, words, lengths and labels (see `Trees`).
-
-    A unary chain becomes one node with its outermost label. A node with more than two children
-    branches to the right, through new nodes that have no label.
+    >>> rntn.parse_trees("(1 (2 not) (3 good))").labels.tolist()
+    [2, 3, 1]
     """
-    words: list[str] = []
-    lengths: list[int] = []
-    labels: list[int] = []
-    opened: list[tuple[str, list[int]]] = []  # an open node's label, and its children's lengths
-    added: set[int] = set()
-    first_line = 0
-    known = {"": UNLABELLED}
+    reader = LabelReader(classes, scores)
+    lines = lines.split("\n") if isinstance(lines, str) else lines
+    return reader.finished(pack(scan_trees(lines, source, reader), source))
 
-    def fail(cause: str) -> InputError:
-        return InputError(f"{source}:{first_line}: {cause}")
 
-    def label_of(text: str) -> int:
-        if not _INTEGER.fullmatch(text):
-            raise fail(f"the label {text[:40]!r} is not a whole number; use -1 for no label")
-        if not UNLABELLED <= int(text) < classes:
-            raise fail(f"the label {text} is out of range: use 0 to {classes - 1}, or -1 for none")
-        known[text] = int(text)
-        return known[text]
+def scan_file(
+    path: Path, reader: LabelReader, encoding: str = "utf-8", setting: str | None = None
+) -> Iterator[Tree]:
+    """Stream the trees of a file in any form."""
+    if parent_files(path):
+        yield from scan_parent_files(path, reader, encoding, setting)
+    else:
+        with reading(path, encoding=encoding, setting=setting) as file:
+            yield from scan_trees(file, str(path), reader)
 
-    def add_leaf(word: str, label: int) -> None:
-        words.append(word)
-        lengths.append(1)
-        labels.append(label)
 
-    def close(label: str, children: list[int]) -> int:
-        if not children:
-            if not label or _INTEGER.fullmatch(label):
-                raise fail(f"the node ({label}) has no word")
-            add_leaf(label, UNLABELLED)
-            return 1
-        length = children.pop()
-        while children:
-            length += children.pop()
-            lengths.append(length)
-            labels.append(UNLABELLED)
-            if children:
-                added.add(len(labels) - 1)
-        if (value := known[label] if label in known else label_of(label)) != UNLABELLED:
-            labels[-1] = value
-        return length
-
-    spaced = ""  # a number after "( ": the label, unless the node ends with it
-    for number, line in enumerate(lines.split("\n") if isinstance(lines, str) else lines, 1):
-        for digit, word, opening, atom in _TOKEN.findall(line):
-            if not opened:
-                first_line = number
-            if spaced:
-                opened[-1] = ("", [1]) if atom == ")" else (spaced, [])
-                if atom == ")":
-                    add_leaf(spaced, UNLABELLED)
-                spaced = ""
-            if opening:
-                opened.append((opening[1:], []))
-                continue
-            length = 1
-            if word:
-                add_leaf(word, known[digit] if digit in known else label_of(digit))
-            elif not opened:
-                found = "a closing bracket too many" if atom == ")" else f"{atom[:40]!r}"
-                raise fail(f"{found} outside any tree; a tree looks like (3 (2 a) (3 treat))")
-            elif atom == ")":
-                length = close(*opened.pop())
-            elif opened[-1] == ("", []) and _INTEGER.fullmatch(atom):
-                spaced = atom
-                continue
-            else:
-                add_leaf(atom, UNLABELLED)
-            if opened:
-                opened[-1][1].append(length)
-            elif length <= MAX_WORDS:
-                features = {"partial": [at in added for at in range(len(labels))]} if added else {}
-                yield Tree(first_line, words, lengths, labels, features)
-                words, lengths, labels, added = [], [], [], set()
-        if len(words) > MAX_WORDS or len(opened) > 2 * MAX_WORDS:
-            raise fail(f"this tree has an unclosed bracket, or over {MAX_WORDS:,} words")
-    if opened:
-        raise fail("this tree has an unclosed bracket")
+def scan_trees(lines: Iterable[str], source: str, reader: LabelReader) -> Iterator[Tree]:
+    """Stream the trees of a text. Only the lines up to the first tree's are read ahead."""
+    # Files that were joined end to end have a byte-order mark where each one begins.
+    rest, head = (line.removeprefix("\ufeff") for line in lines), []
+    for line in rest:
+        head.append(line)
+        if has_content(line):
+            break
+    scan = scan_conllu if is_conllu(head) or ".conll" in Path(source).suffix else scan_brackets
+    yield from scan(chain(head, rest), source, reader)
 
 
 def format_trees(trees: Trees) -> list[str]:
-    """A line for each tree. Brackets inside words are escaped; no label is written as -1."""
-    nodes = np.arange(len(trees.lengths))
+    """A line of brackets for each tree as it was given, which `parse_trees` reads back.
+
+    No label is written as -1, and brackets inside words as `-LRB-` and `-RRB-`. A category follows
+    its label, as in `3#NP`. A node of a dependency tree holds its own word and its dependents.
+
+    Args:
+        trees: Trees of any kind. Their scores are written if they have no classes.
+
+    >>> rntn.format_trees(rntn.parse_trees("( (NP|3 (DT a) (JJ|3 real) (NN|4 treat)) )"))
+    ['(3#NP (DT a) (3#JJ real) (4#NN treat))']
+    >>> rntn.format_trees(rntn.dependency_trees([["it", "works"]], [[2, 0]], labels=[[2, 3]]))
+    ['(3|word=2 (2|word=1 it) works)']
+    """
+    nodes, is_whole = np.arange(len(trees.lengths)), ~trees.feature("partial")
     # In pre-order, a node opens after its ancestors and after all nodes to the left of it.
     opens_at = nodes - 2 * (trees.lengths - 1) + trees.depths
-    names = np.array([f" ({label}" for label in range(-1, trees.labels.max() + 1)], object)
+    tags = written_tags(trees)
+    openings = {tag: f" ({tag.translate(_ESCAPES)}" for tag in set(tags)}
     pieces = np.empty(len(nodes), object)
-    pieces[opens_at] = names[trees.labels + 1]
+    pieces[opens_at] = [openings[tag] for tag in tags]
+    pieces[opens_at[~is_whole]] = ""
     leaves = nodes[trees.is_leaf]
-    closings = np.diff(leaves, append=len(nodes)).tolist()
-    pieces[opens_at[leaves]] += [
-        f" {word.translate(_ESCAPES)}{')' * count}"
-        for word, count in zip(trees.words, closings, strict=True)
-    ]
+    closings = np.add.reduceat(is_whole, leaves, dtype=int).tolist()
+    pieces[opens_at[leaves]] += np.array(
+        [
+            f" {word.translate(_ESCAPES)}{')' * count}"
+            for word, count in zip(trees.words, closings, strict=True)
+        ],
+        object,
+    )
     return ["".join(tree)[1:] for tree in np.split(pieces, trees.offsets[1:-1])]

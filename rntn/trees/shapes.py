@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from functools import cache
+from itertools import chain
 from typing import Literal
 
 import numpy as np
+from jaxtyping import Int
 
 from rntn.trees.trees import UNLABELLED, Trees
 
@@ -18,7 +20,10 @@ _LEFT_LENGTH: dict[str, Callable[[int], int]] = {
 
 
 def reshaped(trees: Trees, shape: Shape) -> Trees:
-    """The same sentences in another shape. A phrase that both trees have keeps its label."""
+    """The same sentences in another shape. A pair stays a pair of two sentences.
+
+    A phrase that both trees have keeps its label, its target and its category.
+    """
     if shape == "gold":
         return trees
 
@@ -32,10 +37,36 @@ def reshaped(trees: Trees, shape: Shape) -> Trees:
                 pending += [left, length - left]
         return backwards[::-1]
 
-    lengths = np.concatenate([post_order(words) for words in trees.lengths[trees.roots].tolist()])
-    labels = np.full_like(trees.labels, UNLABELLED)
-    new = Trees(trees.words, lengths.astype(np.int32), labels, trees.offsets)
-    gold, ours = (each.starts * (lengths.max() + 1) + each.lengths for each in (trees, new))
-    _, in_gold, in_new = np.intersect1d(gold, ours, assume_unique=True, return_indices=True)
-    labels[in_new] = trees.labels[in_gold]
-    return new
+    def nodes_of(root: int) -> list[int]:
+        if not is_pair[root]:
+            return post_order(int(trees.lengths[root]))
+        first, second = trees.lengths[trees.children[:, root]].tolist()
+        return [*post_order(first), *post_order(second), first + second]
+
+    is_pair = trees.feature("pair")
+    lengths = np.concatenate([nodes_of(root) for root in trees.roots.tolist()]).astype(np.int32)
+    words = list(chain.from_iterable(trees.sentences()))
+    new = Trees(words, lengths, np.full_like(trees.labels, UNLABELLED), trees.offsets)
+    unbroken, starts = _unbroken_phrases(trees)
+    base = lengths.max() + 1
+    gold, ours = starts * base + trees.lengths[unbroken], new.starts * base + lengths
+    _, shared, in_new = np.intersect1d(gold, ours, assume_unique=True, return_indices=True)
+    new.labels[in_new] = trees.labels[unbroken[shared]]
+    features = {}
+    for name in trees.features.keys() & {"target", "category", "pair", "row"}:
+        features[name] = new.feature(name, trees.features[name].shape[1:])
+        features[name][in_new] = trees.features[name][unbroken[shared]]
+    return new.with_features(**features)
+
+
+def _unbroken_phrases(trees: Trees) -> tuple[Int[np.ndarray, " n"], Int[np.ndarray, " n"]]:
+    """The nodes whose words are next to each other in the sentence, and where each one starts."""
+    if "position" not in trees.features:
+        return np.arange(len(trees.lengths)), trees.starts
+    first = trees.positions[trees.starts].tolist()
+    last = first.copy()
+    for node, (left, right) in enumerate(trees.children.T.tolist()):
+        if left >= 0:
+            first[node], last[node] = min(first[left], first[right]), max(last[left], last[right])
+    nodes = np.flatnonzero(np.subtract(last, first) + 1 == trees.lengths)
+    return nodes, np.array(first)[nodes]

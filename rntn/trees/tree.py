@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rntn.errors import InputError
-from rntn.trees.trees import FEATURES, UNLABELLED, Trees
+from rntn.trees.trees import FEATURES, Trees
 
 MAX_WORDS = 20_000
 MAX_CLASSES = 1_000
@@ -25,6 +25,12 @@ class Tree(NamedTuple):
     lengths: list[int]
     labels: list[int]
     features: Mapping[str, Sequence[Any]]
+
+    def with_root(self, **values: Any) -> "Tree":
+        """This tree with features that only its root has."""
+        below = len(self.lengths) - 1
+        columns = {name: [*[FEATURES[name]] * below, value] for name, value in values.items()}
+        return self._replace(features={**self.features, **columns})
 
 
 def pack(trees: Iterable[Tree], source: str = "<text>") -> Trees:
@@ -55,12 +61,3 @@ def pack(trees: Iterable[Tree], source: str = "<text>") -> Trees:
     }
     shape = np.array(lengths, np.int32), np.array(labels, np.int32), np.array(offsets)
     return Trees(words, *shape, features).without_empty_features()
-
-
-def checked_label(label: int, classes: int = MAX_CLASSES) -> int:
-    """The label itself. The caller adds the place to the error."""
-    if not UNLABELLED <= label < classes:
-        raise InputError(
-            f"the label {label} is out of range: use 0 to {classes - 1}, or -1 for none"
-        )
-    return label

@@ -179,7 +179,7 @@ class Trees:
         if "position" not in self.features:
             return own
         given = self.features["position"][self.is_leaf]
-        return np.where(given < 0, own, given + self._sentence_starts)
+        return np.where(given < 0, own, given + self.sentence_starts)
 
     @cached_property
     def head_words(self) -> Int[np.ndarray, " nodes"]:
@@ -297,17 +297,20 @@ class Trees:
 
     def _with_positions(self, positions: Int[np.ndarray, " words"]) -> "Trees":
         """These trees with the `position` feature that gives them these `positions`."""
-        firsts = self._sentence_starts
+        firsts = self.sentence_starts
         moved = np.isin(firsts, firsts[positions != np.arange(len(positions))])
         feature = np.full(len(self.lengths), FEATURES["position"])
         feature[self.is_leaf] = np.where(moved, positions - firsts, -1)
         return self.with_features(position=feature)
 
     @cached_property
-    def _sentence_starts(self) -> Int[np.ndarray, " words"]:
-        """For each word, the index of the first word of its sentence. A pair has two sentences."""
-        seconds = self.children[1, self.feature("pair")]
-        firsts = np.sort(self.starts[np.concatenate([self.roots, seconds])])
+    def sentence_starts(self) -> Int[np.ndarray, " words"]:
+        """For each word of a dependency tree, the index in `words` where that tree starts.
+
+        A pair, or a text of joined sentences, holds several dependency trees.
+        """
+        tops = self.children[:, ~self.is_leaf & (self.head_words < 0)].ravel()
+        firsts = np.unique(self.starts[np.concatenate([self.roots, tops])])
         return np.repeat(firsts, np.diff(firsts, append=len(self.words)))
 
     def without_empty_features(self) -> "Trees":

@@ -42,17 +42,52 @@ def test_a_compressed_file_reads_the_same(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "binary"),
+    ("text", "written"),
     [
         ("(3 (2 (1 a)))", "(3 a)"),
-        ("(3 (0 a) (1 b) (2 c))", "(3 (0 a) (-1 (1 b) (2 c)))"),
+        ("(3 (0 a) (1 b) (2 c))", "(3 (0 a) (1 b) (2 c))"),
+        ("(ROOT (3 (2 a) (4 b)))", "(3 (2 a) (4 b))"),
+        ("( (TOP (3#NP (2#DT a) (NN|4 b))))", "(3#NP (2#DT a) (4#NN b))"),
+        ("( NP#3 ( DT a ) ( 4|NN b ) )", "(3#NP (DT a) (4#NN b))"),
+        ("(ROOT|sentiment=1|prob=0.6 (RB|sentiment=2|prob=1 a) b)", "(1#ROOT (2#RB a) (-1 b))"),
+        ("(S-TPC-2 (NP-SBJ=1 (PRP I)) (# #) (3## #))", "(S-TPC (NP-SBJ I) (# #) (3## #))"),
+        ("(S (-LRB- -LRB-) (ADVP|PRT up) (: :))", "(S (-LRB- -LRB-) (ADVP|PRT up) (: :))"),
+        ("(S (NP (-NONE- *-1)) (VP (V go) (S (-NONE- 0))) (. !))", "(S (VP go) (. !))"),
+        ("(1 (0.25 a) (-1 b))", "(1.0 (0.25 a) (_ b))"),
+        ("(1.0 (0.0 a) (-1 b))", "(1 (0 a) (-1 b))"),
         ("(3 a b)", "(3 (-1 a) (-1 b))"),
         ("(3 (a) (-1 b))", "(3 (-1 a) (-1 b))"),
         ("(24 (12 7) (2 8\xa01\\/2))", "(24 (12 7) (2 8\xa01\\/2))"),
     ],
 )
-def test_trees_are_binarised_and_keep_their_words(text, binary):
-    assert format_trees(parse_trees(text)) == [binary]
+def test_trees_are_written_as_they_were_given(text, written):
+    assert format_trees(parse_trees(text)) == [written]
+    assert parse_trees(written).content_hash == parse_trees(text).content_hash
+
+
+def test_a_wide_node_branches_to_the_right_through_partial_nodes():
+    trees = parse_trees("(S (3#VP (0 a) (1 b) (2 c) (NP d)))")
+    assert trees.lengths.tolist() == [1, 1, 1, 1, 2, 3, 4]
+    assert trees.labels.tolist() == [0, 1, 2, -1, -1, -1, 3]
+    assert np.flatnonzero(trees.features["partial"]).tolist() == [4, 5]
+    assert trees.features["category"].tolist() == ["", "", "", "NP", "S", "S", "S"]
+
+
+def test_plain_trees_keep_the_hash_that_stored_runs_have():
+    wrapped = "".join(f"(ROOT {line})" for line in CLEAN.splitlines())
+    assert {parse_trees(text).content_hash[:16] for text in (CLEAN, wrapped)} == {
+        "641006327d2ddb91"
+    }
+
+
+def test_labels_may_be_names_or_scores():
+    named = parse_trees("(Good (bad a) (NP b))", classes=["bad", "good"])
+    assert named.labels.tolist() == [0, -1, 1]
+    scores = parse_trees("(-2 (7 a) (_ b))", scores=True)
+    np.testing.assert_equal(scores.targets, [7, np.nan, -2])
+    assert scores.labels.max() == -1
+    with pytest.raises(InputError, match=r"write -1\.0 for that score"):
+        parse_trees("(-2 (-1 a) (1 b))", scores=True)
 
 
 @pytest.mark.parametrize(
@@ -61,7 +96,7 @@ def test_trees_are_binarised_and_keep_their_words(text, binary):
         ("(1 a)\n(2 (1 a)\n (5 b))", "f:2: the label 5 is out of range"),
         ("(1 a)\n\n(2 (1 a) (1 b)\n(1 c)\n", "f:3: this tree has an unclosed bracket"),
         ("(1 a))", "f:1: a closing bracket too many"),
-        ("(1 a)\n(NP (DT a) (NN cat))", "f:2: the label 'DT' is not a whole number"),
+        ("(1 a)\n(1 (3,5 a) (NN cat))", "f:2: the label '3,5' is not a number"),
         ("my trees\n(1 a)", "f:1: 'my' outside any tree"),
         ("(1 (2) (1 a))", r"f:1: the node \(2\) has no word"),
         ("\n", "f: no trees"),
@@ -97,7 +132,7 @@ def test_structure_agrees_with_nltk(forest):
     assert list(zip(trees.labels, trees.depths, phrases, strict=True)) == expected
 
 
-@given(st.text("()  \n012-ab\xa0", max_size=40))
+@given(st.text("()  \n012-aB#|.\xa0", max_size=40))
 def test_any_text_is_refused_or_round_trips(text):
     try:
         trees = parse_trees(text)
