@@ -1,12 +1,10 @@
 """`rntn`: finds the command, and turns a user's mistake into a message."""
 
-import argparse
 import importlib
-import logging
-import os
 import sys
 from collections.abc import Sequence
 
+from rntn.cli.interrupts import ended_by_ctrl_c
 from rntn.errors import RntnError
 
 # Each is a module of this package with a `main(arguments)`, imported only when called.
@@ -20,34 +18,40 @@ COMMANDS = {
     "report": "tables, tests and plots for a sweep",
     "reproduce": "run the studies that rebuild the paper's results",
 }
+# Their results are files, so they go on when the reader of their output, such as `head`, has gone.
+_WRITE_FILES = ("train", "embed", "report", "reproduce")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    with ended_by_ctrl_c():  # It comes first, so the functions below import what they need.
+        arguments = list(sys.argv[1:] if arguments is None else arguments)
+        _run(_command(arguments), arguments[1:])
+
+
+def _command(arguments: Sequence[str]) -> str:
+    import argparse
+
     parser = argparse.ArgumentParser(prog="rntn", description="Compositional sentiment in JAX.")
+    version = ""
+    if arguments and arguments[0].startswith("--v"):
+        from importlib import metadata
+
+        version = f"rntn {metadata.version('rntn')}"
+    parser.add_argument("--version", action="version", version=version)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
         commands.add_parser(name, help=summary)
-    command = parser.parse_args(arguments[:1]).command
+    return parser.parse_args(arguments[:1]).command
 
-    logging.basicConfig(format="%(message)s", handlers=[_StandardError()])
-    logging.getLogger("rntn").setLevel(logging.INFO)
+
+def _run(command: str, arguments: Sequence[str]) -> None:
+    from rntn.cli.streams import discard, safe, standard_streams
+
     try:
-        importlib.import_module(f"rntn.cli.{command}").main(arguments[1:])
+        with standard_streams(outlive_reader=command in _WRITE_FILES):
+            importlib.import_module(f"rntn.cli.{command}").main(arguments)
     except BrokenPipeError:
-        # The reader, such as `head`, has gone: keep Python's last flush from failing too.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard(sys.stdout)
         sys.exit(141)
     except (RntnError, OSError) as error:
-        sys.exit(f"rntn {command}: {error}")
-    except KeyboardInterrupt:
-        print(f"rntn {command}: interrupted", file=sys.stderr, flush=True)
-        sys.stdout.flush()
-        os._exit(130)  # Without waiting for worker threads: all work resumes after a kill.
-
-
-class _StandardError(logging.Handler):
-    """Looks `sys.stderr` up for each line, since a progress bar redirects it while it is drawn."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        print(self.format(record), file=sys.stderr)
+        sys.exit(safe(f"rntn {command}: {error}"))
