@@ -1,6 +1,11 @@
 """Keeping compiled programs between commands."""
 
 import os
+import zlib
+from contextlib import suppress
+from pathlib import Path
+
+import filelock
 
 from rntn.storage import cache_dir
 
@@ -17,6 +22,36 @@ def keep_compiled() -> None:
     except OSError:
         return  # A read-only cache costs time and nothing else.
     if os.access(folder, os.W_OK) and not jax.config.values["jax_compilation_cache_dir"]:
+        repair(folder)
         jax.config.update("jax_compilation_cache_dir", str(folder))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
         jax.config.update("jax_compilation_cache_max_size", MAX_BYTES)
+
+
+def repair(folder: Path) -> None:
+    """Delete the entries that a killed process left half written.
+
+    JAX writes a program to `KEY-cache` in place, and then its time of use to `KEY-atime`. It never
+    replaces a program that is cut off, and one with no time makes every later write fail.
+    """
+    # JAX holds this lock while it writes. If it is busy, the next command does the repair.
+    with suppress(OSError), filelock.FileLock(folder / ".lockfile", timeout=1):
+        names, stamp = {path.name for path in folder.iterdir()}, folder / ".repaired"
+        since = stamp.stat().st_mtime_ns if stamp.name in names else 0
+        for key in (name.removesuffix("-cache") for name in names if name.endswith("-cache")):
+            program, used = folder / f"{key}-cache", folder / f"{key}-atime"
+            is_new = program.stat().st_mtime_ns >= since
+            if used.name not in names or (is_new and not _is_whole(program.read_bytes())):
+                program.unlink()
+                used.unlink(missing_ok=True)
+        stamp.touch()
+
+
+def _is_whole(program: bytes) -> bool:
+    if program.startswith(b"\x28\xb5\x2f\xfd"):
+        return True  # JAX prefers Zstandard where it is installed. Python 3.11 cannot read that.
+    try:
+        zlib.decompress(program)
+    except zlib.error:
+        return False
+    return True

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from rntn.storage import cache_dir, file_hash, locked
 log = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 10
+WAITS_SECONDS = (0.5, 1, 2)
+"""The pauses between attempts."""
 
 
 @dataclass(frozen=True)
@@ -38,16 +41,10 @@ def fetch(download: Download) -> Path:
     if path.is_file() and file_hash(path) == download.sha256:
         return path
 
-    import pooch
-
     log.info("downloading %s", download.url)
-    pooch.get_logger().setLevel(logging.WARNING)
     try:
         with locked(folder):
-            downloader = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS)
-            pooch.retrieve(
-                download.url, download.sha256, path.name, path.parent, downloader=downloader
-            )
+            _retrieve(download, path)
     except (OSError, ValueError) as error:
         cause = type(error).__name__
         if not isinstance(error, OSError):
@@ -58,6 +55,27 @@ def fetch(download: Download) -> Path:
             f"names, as {download.name}.\n{download.alternative}"
         ) from error
     return path
+
+
+def _retrieve(download: Download, path: Path) -> None:
+    """Download a file, again and again if need be. A wrong hash is a `ValueError`."""
+    import pooch
+
+    pooch.get_logger().setLevel(logging.WARNING)
+    downloader = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS)
+    for wait in (*WAITS_SECONDS, None):
+        try:
+            pooch.retrieve(
+                download.url, download.sha256, path.name, path.parent, downloader=downloader
+            )
+            return
+        except (OSError, ValueError) as error:
+            status = getattr(getattr(error, "response", None), "status_code", None) or 0
+            refused = 400 <= status < 500 and status not in (408, 429)
+            if refused or wait is None:
+                raise
+            log.info("the download failed (%s); trying again in %g s", type(error).__name__, wait)
+            time.sleep(wait)
 
 
 def prepared_copy(name: str) -> Path | None:

@@ -11,7 +11,6 @@ import uuid
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import cache
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -229,13 +228,6 @@ def file_hash(path: Path) -> str:
 def digest(value: Any) -> str:
     """A short, stable name for a JSON value."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
-
-
-@cache
-def code_hash(*patterns: str) -> str:
-    """Changes with the files of this package that match."""
-    package = Path(__file__).parent
-    return digest([file_hash(file) for each in patterns for file in sorted(package.glob(each))])
 
 
 def shipped(name: str) -> Path:

@@ -15,6 +15,8 @@ from rntn.errors import InputError
 from rntn.evaluation import word_vectors
 from rntn.evaluation.word_vectors_plot import Projection, plot_vectors
 from rntn.runs.embedding import named_vectors, vector_file
+from rntn.storage import printable
+from rntn.text.columns import column
 from rntn.text.corpus import read_corpus
 from rntn.text.tokenizers import Tokenizer
 
@@ -67,7 +69,9 @@ def main(arguments: Sequence[str]) -> None:
     add("--method", choices=get_args(Projection), default="tsne", type=str.lower)
     add("--seed", type=int, default=0)
     add = command(_phrases, vectors=False)
-    add("corpus", nargs="?", type=Path, help="a text file or folder; by default standard input")
+    add("corpus", nargs="?", type=Path, help="text, a table or a folder; by default stdin")
+    add("--encoding", default="utf-8", help="the corpus's (default: %(default)s)")
+    add("--text-column", type=column, default="text", help="in a table: a name, or a position")
     add("--tokenizer", choices=get_args(Tokenizer), default="treebank")
     add("--threshold", type=float, default=phrases.THRESHOLD, help="(default: %(default)s)")
     add("-n", "--count", type=_positive, help="only the best")
@@ -84,7 +88,7 @@ def _neighbors(options: Options) -> None:
     vectors = _read(options)
     for word in options.words or sys.stdin.read().split():
         for neighbor, cosine in vectors.neighbors(word, options.count):
-            print(f"{word}\t{neighbor}\t{cosine:.4f}")
+            _print_row(word, neighbor, f"{cosine:.4f}")
 
 
 def _analogy(options: Options) -> None:
@@ -95,7 +99,7 @@ def _analogy(options: Options) -> None:
             raise InputError(f"an analogy takes three words, as in 'man king woman', not {words}")
         a, b, c = words
         for answer, score in vectors.analogy(a, b, c, options.count, options.method):
-            print(f"{a} {b} {c}\t{answer}\t{score:.4f}")
+            _print_row(f"{a} {b} {c}", answer, f"{score:.4f}")
 
 
 def _evaluate(options: Options) -> None:
@@ -111,7 +115,7 @@ def _evaluate(options: Options) -> None:
                 vectors, questions, options.method, options.vocabulary
             )
             result = f"{options.method} %\t{score.value:.2f}"
-        lines.append(f"{path.name}\t{result}\t{score.covered}/{score.total}")
+        lines.append(f"{printable(path.name)}\t{result}\t{score.covered}/{score.total}")
     print(*lines, sep="\n")
 
 
@@ -137,12 +141,19 @@ def _plot(options: Options) -> None:
 
 def _phrases(options: Options) -> None:
     """pairs such as "las vegas", with their counts and scores"""
-    corpus = read_corpus(options.corpus or Path("/dev/stdin"), options.tokenizer)
+    path = options.corpus or Path("/dev/stdin")
+    corpus = read_corpus(
+        path, options.tokenizer, options.encoding, options.text_column, prefix="--"
+    )
     found = phrases.find_phrases(corpus, options.threshold)
     if not found:
         log.info("no pair scores over %g; try a lower --threshold", options.threshold)
     for first, second, occurrences, score in found[: options.count]:
-        print(f"{first} {second}\t{occurrences}\t{score:.1f}")
+        _print_row(f"{first} {second}", str(occurrences), f"{score:.1f}")
+
+
+def _print_row(*cells: str) -> None:
+    print(*map(printable, cells), sep="\t")
 
 
 def _read(options: Options) -> WordVectors:

@@ -41,9 +41,7 @@ _OTHER_FILES = {
     rb"(?i)\s*<(!doctype\s|html[>\s](?!-?\d)|\?xml\s|head>(?! -?\d))": "a web page, such as the "
     "error page of a failed download",
     rb"version https://git-lfs": "a Git LFS pointer. Fetch the file itself with git lfs pull",
-    rb"PK\x03\x04": "a zip archive. Unpack it first",
     rb"\x93NUMPY": "a NumPy array, which has no words",
-    rb"\x1f\x8b|\xfd7zXZ|BZh\d1AY": "compressed. Give its name the ending .gz, .xz or .bz2",
     rb"\xff\xfe|\xfe\xff": "UTF-16 text. Save it as UTF-8",
 }
 _COMPRESSORS: dict[str, Callable[..., Any]] = {
@@ -72,10 +70,19 @@ def read_vectors(
     first: int | None = None,
     also: Callable[[str], bool] | None = None,
 ) -> WordVectors:
-    """Read a vector file of any format. Of a repeated word, the first row counts.
+    r"""Read GloVe text, word2vec text or word2vec binary, plain or compressed.
 
-    With `first`, only that many words are kept, and the later ones that `also` accepts. The file
-    is streamed, so the rest cost no memory.
+    The file is streamed, so rows that are not kept cost no memory. Of a repeated word, the first
+    row counts.
+
+    Args:
+        path: The file. Its content tells its format.
+        first: Keep only this many words. Without `also`, the rest of the file is not read.
+        also: Accepts the later words that are to be kept too.
+
+    >>> _ = Path("glove.txt").write_text("good 1 0.5\nbad -1 0.5\n")
+    >>> rntn.read_vectors("glove.txt", first=1)
+    WordVectors(1 words, 2 dimensions)
     """
     path = Path(path)
     with reading(path, "rb") as file:
@@ -98,6 +105,8 @@ def read_vectors(
             else:
                 words[word] = None
                 yield record
+                if len(words) == first and not also:
+                    return
         if layout.rows not in (None, rows):
             raise InputError(f"{path}: ends after {rows:,} rows; its header says {layout.rows:,}")
 
@@ -115,10 +124,21 @@ def read_vectors(
 def write_vectors(
     vectors: WordVectors, path: str | os.PathLike[str], format: Format | None = None
 ) -> None:
-    """Write every word and number exactly, in the format that `format_of(path)` gives."""
+    """Write every word and number exactly.
+
+    Args:
+        vectors: What to write.
+        path: `.txt` or `.vec` for word2vec text, `.bin` for word2vec binary, `.glove` for GloVe
+            text. A further `.gz`, `.bz2` or `.xz` compresses it.
+        format: `word2vec`, `binary` or `glove`, whatever the name says.
+
+    >>> rntn.write_vectors(rntn.WordVectors(["good", "bad"], np.eye(2)), "vectors.bin.gz")
+    >>> rntn.read_vectors("vectors.bin.gz").words
+    ['good', 'bad']
+    """
     path = Path(path)
     format = format or format_of(path)
-    unwritable = re.compile(r"[ \n]" if format == "binary" else r"[\r\n]|\A[ \t]|[ \t]\Z|\A\Z")
+    unwritable = re.compile(r"[ \n]" if format == "binary" else r"[\r\n]|\A[ \t]|[ \t]\Z")
     if (word := next(filter(unwritable.search, vectors.words), None)) is not None:
         raise InputError(f"{path}: the {format} format cannot hold the white space in {word!r}")
     if not np.isfinite(vectors.matrix).all():
@@ -162,12 +182,16 @@ def _layout(head: bytes, path: Path) -> _Layout:
         layout = _Layout(start, rows, dim, _is_binary(head[header.end() :], dim))
         if rows == 0:
             raise InputError(f"{path}: holds no vectors")
+        lines = [] if layout.binary else _first_lines(head[header.end() :])
+        lines = [line for line in lines if len(line.split()) == dim]
     else:
-        lines = list(islice(filter(bytes.strip, head[start:].split(b"\n", 200)[:200]), 25))
-        if not lines:
+        if not (lines := _first_lines(head[start:])):
             raise InputError(f"{path}: holds no vectors")
         widths = Counter(map(_numbers_at_end, lines))
         layout = _Layout(start, None, widths.most_common(1)[0][0], binary=False)
+    # A few words may be decimals or empty, and whole numbers may be the names of nodes.
+    if 2 * sum(map(_has_no_word, lines)) > max(len(lines), 2):
+        raise InputError(f"{path}: the rows have no words; each should be a word, then its numbers")
     if layout.dim == 0:
         raise InputError(
             f"{path}:1: not a vector file: each line should be a word and then its numbers, with "
@@ -176,6 +200,15 @@ def _layout(head: bytes, path: Path) -> _Layout:
     if layout.dim > MAX_DIM:
         raise InputError(f"{path}: {layout.dim:,} dimensions; the limit is {MAX_DIM:,}")
     return layout
+
+
+def _first_lines(text: bytes) -> list[bytes]:
+    return list(islice(filter(bytes.strip, text.split(b"\n", 200)[:200]), 25))
+
+
+def _has_no_word(line: bytes) -> bool:
+    first = line.split()[0]
+    return bool(_NUMBER.fullmatch(first)) and not first.isdigit() and not first.isalpha()
 
 
 def _is_binary(body: bytes, dim: int) -> bool:
@@ -207,6 +240,10 @@ def _text_records(file: IO[bytes], layout: _Layout, path: Path) -> Iterator[Reco
         elif line.count(b" ") == dim and b"\t" not in line:
             word, _, vector = line.partition(b" ")
             yield number, word, vector
+        elif (
+            raw[0] in b" \t" and len(fields := line.split()) == dim and _NUMBER.fullmatch(fields[0])
+        ):
+            yield number, b"", b" ".join(fields)  # gensim writes the empty word like this.
         else:
             word, *fields = line.rsplit(None, dim)
             # A word may hold spaces, but a decimal at its end is a number too many.

@@ -17,8 +17,17 @@ from jaxtyping import Array, Float, Int
 from scipy.sparse import csr_array
 
 from rntn.embeddings.counts import unordered_pairs
-from rntn.embeddings.descent import Block, Parts, Plan, Tables, compiled, descend, products, table
 from rntn.embeddings.settings import EmbeddingSettings
+from rntn.embeddings.sparse_adagrad import (
+    Block,
+    Parts,
+    Tables,
+    Trainer,
+    adagrad_step,
+    compiled,
+    products,
+    table,
+)
 from rntn.text.corpus import Corpus
 
 log = logging.getLogger(__name__)
@@ -37,7 +46,7 @@ class Patches(NamedTuple):
     counts: Float[Array, "patches height width"]
 
 
-def plan(corpus: Corpus, settings: EmbeddingSettings, start: np.ndarray) -> Plan:
+def trainer(corpus: Corpus, settings: EmbeddingSettings, start: np.ndarray) -> Trainer:
     rng = np.random.default_rng([settings.seed, 1])
     lower = unordered_pairs(corpus, settings.window, harmonic=True)
     cells = 2 * lower.nnz - np.count_nonzero(lower.diagonal())
@@ -72,7 +81,7 @@ def plan(corpus: Corpus, settings: EmbeddingSettings, start: np.ndarray) -> Plan
     first, second = (
         table(np.pad(start / 2 + half, ((0, 0), (0, 2))), 0.2) for half in (apart, -apart)
     )
-    return Plan(
+    return Trainer(
         start=(first, second),
         blocks=epoch,
         # AdaGrad's first steps are its longest, and the noise that they add is slow to fade.
@@ -110,7 +119,7 @@ def _steps(
         rows, columns, counts = (field[order[at]] for field in kind)
         batch = Patches(rows, columns, counts * (order[at] >= 0)[:, None, None])
         ids = [rows, columns]
-        tables, loss = descend(state[0], (ids, ids), partial(cost, batch, x_max), rate)
+        tables, loss = adagrad_step(state[0], (ids, ids), partial(cost, batch, x_max), rate)
         return tables, state[1] + loss
 
     return jax.lax.fori_loop(0, steps, step, (tables, jnp.zeros(())))

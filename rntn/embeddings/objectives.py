@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from rntn.embeddings.descent import Parts, products
+from rntn.embeddings.sparse_adagrad import Parts, products
 
 Problem = tuple[Parts, Callable[..., Float[Array, ""]]]
 """Groups of output rows, and the loss as a function of the hidden vectors and each group."""

@@ -3,6 +3,7 @@
 import json
 import logging
 import time
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +12,16 @@ import numpy as np
 from rntn.embeddings.phrases import find_phrases, join_phrases
 from rntn.embeddings.settings import EmbeddingSettings
 from rntn.embeddings.vectors import WordVectors
-from rntn.errors import DivergedError, InputError
+from rntn.errors import InputError
+from rntn.fingerprint import fingerprint
 from rntn.progress import progress
-from rntn.storage import read_arrays, write_arrays, write_text
+from rntn.storage import digest, write_text
 from rntn.text.corpus import LINE_END, Corpus, blocks
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
-STATE = "state.safetensors"
 MAX_WEIGHTS = 2**30
 """The most numbers in a table: words times dimensions."""
-
-History = list[dict[str, Any]]
 
 
 def train_vectors(
@@ -31,11 +29,13 @@ def train_vectors(
     settings: EmbeddingSettings,
     folder: Path | None = None,
     init: WordVectors | None = None,
+    continued: bool = False,
 ) -> WordVectors:
     """Train vectors of the kind that `settings.name` gives.
 
     A `folder` gets history.jsonl and, after each epoch, the state from which the same call resumes.
-    The words that `init` has start from those vectors.
+    The words that `init` has start from those vectors. With `continued`, the state may be one of
+    format 1, which does not say whose it is.
     """
     if settings.name in ("random", "file"):
         raise InputError(f"embedding={settings.name} is not trained; use sgns, cbow, glove or lsa")
@@ -47,12 +47,14 @@ def train_vectors(
     _check(corpus, settings)
     log.info(f"{settings.name}: {corpus.counts.sum():,} tokens of {len(corpus.words):,} words")
     if settings.name != "lsa":
-        return WordVectors(corpus.words, _descend(corpus, settings, folder, init))
+        return WordVectors(corpus.words, _fit(corpus, settings, folder, init, continued))
     from rntn.embeddings.lsa import count_vectors
 
     began = time.perf_counter()
     matrix = count_vectors(corpus, settings)
-    _write_history(folder, [{"epoch": 1, "train_seconds": time.perf_counter() - began}])
+    if folder:
+        line = {"epoch": 1, "train_seconds": time.perf_counter() - began}
+        write_text(folder / "history.jsonl", json.dumps(line) + "\n")
     return WordVectors(corpus.words, matrix)
 
 
@@ -70,45 +72,47 @@ def _check(corpus: Corpus, settings: EmbeddingSettings) -> None:
         )
 
 
-def _descend(
-    corpus: Corpus, settings: EmbeddingSettings, folder: Path | None, init: WordVectors | None
+def _fit(
+    corpus: Corpus,
+    settings: EmbeddingSettings,
+    folder: Path | None,
+    init: WordVectors | None,
+    continued: bool,
 ) -> np.ndarray:
-    from rntn.embeddings import descent
+    # These import JAX, which the count models and the commands that only read vectors do without.
+    from rntn.embeddings import glove, sparse_adagrad, word2vec
+    from rntn.training.checkpoint import Checkpoint
+    from rntn.training.fit import Training, fit
 
-    if settings.name == "glove":
-        from rntn.embeddings.glove import plan as make_plan
-    else:
-        from rntn.embeddings.word2vec import plan as make_plan
+    start, checkpoint = _start(corpus, settings, init), None
+    if folder:
+        inputs = [corpus.words, zlib.crc32(corpus.ids.data), zlib.crc32(start.data)]
+        values = settings.identity() | {"corpus": None, "init": None}  # Files may be moved.
+        identity = digest([inputs, values, fingerprint(__name__)])
+        checkpoint = Checkpoint(folder, identity, _from_format_1 if continued else None)
+    trainer = (glove if settings.name == "glove" else word2vec).trainer(corpus, settings, start)
+    del start  # The trainer has its own copy.
 
-    plan = make_plan(corpus, settings, _start(corpus, settings, init))
-    tables = plan.start
-    history: History = []
-    if saved := _read_state(folder):
-        arrays, history = saved
-        first, second = (descent.table(arrays[f"rows{n}"], arrays[f"squares{n}"]) for n in (0, 1))
-        tables = first, second
-        log.info("resuming after epoch %d", len(history))
-        _write_history(folder, history)
-    for epoch in range(len(history) + 1, settings.epochs + 1):
-        began, rng = time.perf_counter(), np.random.default_rng([settings.seed, 2, epoch])
-        span = ((epoch - 1) / settings.epochs, epoch / settings.epochs)
-        with progress(f"epoch {epoch}/{settings.epochs}", 1) as advance:
-            tables, loss = descent.run_epoch(plan, tables, rng, span, settings.workers, advance)
-        arrays = {
-            f"{name}{n}": np.asarray(array)
-            for n, table in enumerate(tables)
-            for name, array in table._asdict().items()
-        }
-        if not (np.isfinite(loss) and all(np.isfinite(array).all() for array in arrays.values())):
-            raise DivergedError(f"the loss is not finite in epoch {epoch}; lower embedding.lr")
-        seconds = time.perf_counter() - began
-        history.append({"epoch": epoch, "loss": float(loss), "train_seconds": seconds})
-        if folder:
-            write_arrays(folder / STATE, arrays, {"version": FORMAT_VERSION, "history": history})
-        del arrays  # A view of a table would keep the next step from updating it in place.
-        _write_history(folder, history)
-        log.info("epoch %d/%d  loss %.5g  %.1f s", epoch, settings.epochs, loss, seconds)
-    return plan.vectors(tables)
+    def epoch(tables: sparse_adagrad.Tables, number: int) -> tuple[sparse_adagrad.Tables, float]:
+        rng = np.random.default_rng([settings.seed, 2, number])
+        span = ((number - 1) / settings.epochs, number / settings.epochs)
+        with progress(f"epoch {number}/{settings.epochs}", 1) as advance:
+            return sparse_adagrad.run_epoch(trainer, tables, rng, span, settings.workers, advance)
+
+    def show(line: dict[str, Any]) -> None:
+        figures = line["epoch"], settings.epochs, line["loss"], line["train_seconds"]
+        log.info("epoch %d/%d  loss %.5g  %.1f s", *figures)
+
+    training = Training(
+        trainer.start, settings.epochs, checkpoint, callbacks=[show], advice="lower embedding.lr"
+    )
+    fit(training, epoch)
+    return trainer.vectors(training.state)
+
+
+def _from_format_1(arrays: dict[str, Any], header: Any, wanted: dict[str, Any]) -> dict[str, Any]:
+    """`rows0` is now `state/0/rows`."""
+    return {f"state/{name[-1]}/{name[:-1]}": array for name, array in arrays.items()}
 
 
 def _start(corpus: Corpus, settings: EmbeddingSettings, init: WordVectors | None) -> np.ndarray:
@@ -126,21 +130,3 @@ def _start(corpus: Corpus, settings: EmbeddingSettings, init: WordVectors | None
     log.info("%d of %d words start from existing vectors", len(rows), len(start))
     start[rows] = init.matrix[[known[corpus.words[row]] for row in rows]]
     return start
-
-
-def _read_state(folder: Path | None) -> tuple[dict[str, np.ndarray], History] | None:
-    if folder is None or not (folder / STATE).exists():
-        return None
-    try:
-        arrays, header = read_arrays(folder / STATE)
-    except InputError as error:
-        log.warning("%s; training again from the start", error)
-        return None
-    if header["version"] != FORMAT_VERSION:
-        raise InputError(f"{folder / STATE}: format {header['version']} needs a newer release")
-    return arrays, header["history"]
-
-
-def _write_history(folder: Path | None, history: History) -> None:
-    if folder:
-        write_text(folder / "history.jsonl", "".join(json.dumps(line) + "\n" for line in history))

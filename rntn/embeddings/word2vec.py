@@ -16,8 +16,17 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 
 from rntn.embeddings import objectives
-from rntn.embeddings.descent import Block, Parts, Plan, Tables, compiled, descend, table, transposed
 from rntn.embeddings.settings import EmbeddingSettings, Objective
+from rntn.embeddings.sparse_adagrad import (
+    Block,
+    Parts,
+    Tables,
+    Trainer,
+    adagrad_step,
+    compiled,
+    table,
+    transposed,
+)
 from rntn.errors import InputError
 from rntn.text.corpus import LINE_END, Corpus, filtered
 
@@ -38,7 +47,7 @@ class Method(NamedTuple):
     """Noise words for a chunk, or slots for its Huffman paths."""
 
 
-class Batch(NamedTuple):
+class Chunks(NamedTuple):
     words: Int[Array, "chunks targets+2*window"]
     lines: Int[Array, "chunks targets+2*window"]
     """Equal for words of one line. A line's end has a number to itself."""
@@ -47,7 +56,7 @@ class Batch(NamedTuple):
     """Uniform numbers: in CBOW one for each target's window, and a last one for the objective."""
 
 
-def plan(corpus: Corpus, settings: EmbeddingSettings, start: np.ndarray) -> Plan:
+def trainer(corpus: Corpus, settings: EmbeddingSettings, start: np.ndarray) -> Trainer:
     size = len(corpus.words)
     if settings.objective == "softmax" and size > MAX_SOFTMAX_WORDS:
         raise InputError(
@@ -82,7 +91,7 @@ def plan(corpus: Corpus, settings: EmbeddingSettings, start: np.ndarray) -> Plan
 
     # Starting AdaGrad's sums high makes a rare word's steps those of plain SGD.
     squares = 10.0 if method.cbow else 100.0
-    return Plan(
+    return Trainer(
         start=(table(start, squares), table(np.zeros_like(start), squares)),
         blocks=epoch,
         rate=lambda done: settings.lr * (1 - done),
@@ -107,7 +116,7 @@ def chunked(
 
 def batch_of(
     ids: np.ndarray, cumulative: np.ndarray, method: Method, rng: np.random.Generator
-) -> Batch:
+) -> Chunks:
     """Chunks with their random draws. `cumulative` is the noise distribution's running sum."""
     ends, shape = ids == LINE_END, ids.shape[:-1]
     size = math.prod(shape) * method.extra * (method.objective in ("negative", "nce"))
@@ -119,11 +128,11 @@ def batch_of(
         rng.permutation(noise).astype(np.int32).reshape(*shape, size // math.prod(shape)),
         rng.random((*shape, method.targets * method.cbow + 1), np.float32),
     )
-    return Batch(*jax.device_put(fields))
+    return Chunks(*jax.device_put(fields))
 
 
 def problem(
-    batch: Batch, lookup: Any, size: int, method: Method
+    batch: Chunks, lookup: Any, size: int, method: Method
 ) -> tuple[tuple[Parts, Parts], Callable[[Parts, Parts], Array], Float[Array, ""]]:
     """The rows that a batch needs, its loss as a function of them, and its count of predictions."""
     window, middle = method.window, slice(method.window, -method.window)
@@ -168,7 +177,7 @@ _mean.defvjp(
 
 def _steps(
     tables: Tables,
-    batches: Batch,
+    batches: Chunks,
     steps: int,
     rate: Array,
     lookup: Any,
@@ -176,9 +185,9 @@ def _steps(
 ) -> tuple[Tables, Array, Array]:
     def step(at: Array, state: tuple[Tables, Array, Array]) -> tuple[Tables, Array, Array]:
         tables, total, count = state
-        batch = Batch(*(field[at] for field in batches))
+        batch = Chunks(*(field[at] for field in batches))
         ids, loss, predictions = problem(batch, lookup, len(tables[0].rows), method)
-        tables, value = descend(tables, ids, loss, rate)
+        tables, value = adagrad_step(tables, ids, loss, rate)
         return tables, total + value, count + predictions
 
     return jax.lax.fori_loop(0, steps, step, (tables, jnp.zeros(()), jnp.zeros(())))

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from annotated_types import Ge
 
-from rntn.text.lexicons import Lexicon, lexicon
+from rntn.text.lexicons import SentimentLexicon, lexicon
 from rntn.text.normal import normalise
 from rntn.text.stemming import Stemmer, stemmer
 from rntn.text.tagging import pos_tags
@@ -25,7 +25,7 @@ class Features:
     stemmer: Stemmer = "none"
     tags: bool = False
     """Whether each word is also a feature together with its part of speech."""
-    lexicon: Literal["none"] | Lexicon = "none"
+    lexicon: Literal["none"] | SentimentLexicon = "none"
     """Adds two features: the summed polarity of the positive words, and of the negative ones."""
 
     def of(self, phrase: Sequence[str]) -> dict[str, float]:

@@ -10,7 +10,7 @@ from jaxtyping import Float
 
 from rntn.embeddings.vectors import WordVectors, unit_rows
 from rntn.errors import InputError
-from rntn.storage import replacing
+from rntn.storage import printable, replacing
 
 Projection = Literal["tsne", "pca"]
 
@@ -36,7 +36,18 @@ def plot_vectors(
     method: Projection = "tsne",
     seed: int = 0,
 ) -> None:
-    """Save a picture in which words with similar directions lie close together."""
+    """Save a picture in which words with similar directions lie close together.
+
+    Args:
+        vectors: The vectors.
+        words: From 3 to 5,000 of their words.
+        path: A `.png`, `.svg` or `.pdf` file.
+        method: `tsne` or `pca`.
+        seed: The projection's random seed.
+
+    >>> vectors = rntn.WordVectors(["good", "bad", "film"], np.eye(3))
+    >>> rntn.plot_vectors(vectors, vectors.words, "map.svg", "pca")
+    """
     path = Path(path)
     if path.suffix.lower() not in _PICTURES:
         raise InputError(f"{path}: the name must end in one of {', '.join(_PICTURES)}")
@@ -54,7 +65,7 @@ def plot_vectors(
     axes = figure.add_axes((0.02, 0.02, 0.92, 0.96))
     axes.set_axis_off()
     axes.scatter(points[:, 0], points[:, 1], s=6)
-    for word, (x, y) in zip(words, points, strict=True):
+    for word, (x, y) in zip(map(printable, words), points, strict=True):
         axes.annotate(word, (x, y), (2, 2), textcoords="offset points", size=8, parse_math=False)
     with replacing(path) as scratch:
         figure.savefig(scratch, dpi=130)

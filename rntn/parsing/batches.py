@@ -16,7 +16,7 @@ Spans = Int[np.ndarray, "spans 2"]
 """Each row is a phrase's first word, counted through all the sentences, and its length."""
 
 
-class Batch(NamedTuple):
+class SentenceBatch(NamedTuple):
     sentences: Int[np.ndarray, " filled"]
     """Which sentence each column holds. Columns after those are one-word padding."""
     features: Int[np.ndarray, "word batch feature"]
@@ -31,7 +31,7 @@ def batches(
     longest_first: Int[np.ndarray, " chosen"],
     spans: Spans,
     batch_words: int,
-) -> Iterator[Batch]:
+) -> Iterator[SentenceBatch]:
     """Cut sentences, whose features lie end to end, into batches of about `batch_words` places."""
     bounds = np.concatenate([[0], np.cumsum(lengths)])
     spans = spans[spans[:, 1] <= LONGEST]
@@ -50,4 +50,4 @@ def batches(
         column = np.repeat(np.arange(len(chosen)), counts)
         marked = np.zeros((LONGEST, width, columns), bool)
         marked[length - 1, start - bounds[chosen[column]], column] = True
-        yield Batch(chosen, features[words], sizes, marked[:width].copy())
+        yield SentenceBatch(chosen, features[words], sizes, marked[:width].copy())

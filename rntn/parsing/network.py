@@ -10,7 +10,7 @@ from annotated_types import Ge, Lt
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from rntn.parsing.chart import Chart
-from rntn.parsing.lexicon import FEATURES, SPELLING_BUCKETS
+from rntn.parsing.word_features import FEATURES, SPELLING_BUCKETS
 
 # Pretrained vectors are held as bytes, in steps of this part of their standard deviation.
 STEPS_A_DEVIATION = 32
@@ -30,7 +30,7 @@ class Architecture:
 class SpanScorer(nn.Module):
     architecture: Architecture
     learned_words: int
-    """The words with a trainable vector are the lexicon's first; the rest share row 0's."""
+    """The words with a trainable vector are the word_features's first; the rest share row 0's."""
     training: bool = False
 
     @nn.nowrap

@@ -19,9 +19,9 @@ from rntn.embeddings.vectors import WordVectors
 from rntn.errors import InputError
 from rntn.parsing.batches import LONGEST, Spans, batches
 from rntn.parsing.chart import best_splits
-from rntn.parsing.lexicon import Lexicon
 from rntn.parsing.network import STEPS_A_DEVIATION, Architecture, SpanScorer
 from rntn.parsing.shapes import follow_splits, join
+from rntn.parsing.word_features import WordFeatures
 from rntn.storage import read_arrays, write_arrays
 from rntn.trees.trees import UNLABELLED, Trees
 
@@ -34,7 +34,7 @@ _REQUIRED_BONUS = 1e3
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Parser:
-    lexicon: Lexicon
+    word_features: WordFeatures
     network: SpanScorer
     params: Any
     pretrained: Int[Array, "words dim"]
@@ -49,8 +49,10 @@ class Parser:
         try:
             pretrained = arrays.pop("pretrained")
             network = SpanScorer(Architecture(**header["architecture"]), header["learned_words"])
-            lexicon = Lexicon(header["words"])
-            sound = len(pretrained) == len(lexicon.words) + 1 and _fits(network, arrays, pretrained)
+            word_features = WordFeatures(header["words"])
+            sound = len(pretrained) == len(word_features.words) + 1 and _fits(
+                network, arrays, pretrained
+            )
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{path}: damaged ({error!r})") from error
         if not sound:
@@ -59,7 +61,7 @@ class Parser:
         if not all(np.isfinite(array).all() for array in weights.values()):
             raise InputError(f"{path}: damaged (a weight is not finite)")
         params = unflatten_dict(weights, sep="/")
-        return cls(lexicon, network, jax.device_put(params), jax.device_put(pretrained))
+        return cls(word_features, network, jax.device_put(params), jax.device_put(pretrained))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one safetensors file, in half precision."""
@@ -69,7 +71,7 @@ class Parser:
             "format": FORMAT,
             "architecture": asdict(self.network.architecture),
             "learned_words": self.network.learned_words,
-            "words": self.lexicon.words,
+            "words": self.word_features.words,
         }
         write_arrays(Path(path), {**arrays, "pretrained": self.pretrained}, header)
 
@@ -77,7 +79,7 @@ class Parser:
         """The frozen vectors that it was given: centred, of one length, and rounded to bytes."""
         matrix = np.asarray(self.pretrained[1:], np.float32) / STEPS_A_DEVIATION
         rows = np.flatnonzero(matrix.any(axis=1))
-        return WordVectors([self.lexicon.words[row] for row in rows], matrix[rows])
+        return WordVectors([self.word_features.words[row] for row in rows], matrix[rows])
 
     def parse(self, sentences: Sequence[Sequence[str]], required: Spans | None = None) -> Trees:
         """An unlabelled tree for each list of words, with as many `required` spans as can be.
@@ -95,7 +97,7 @@ class Parser:
 
         nodes = np.empty(offsets[-1], np.int32)
         decode = partial(_decode, self.network, self.params, self.pretrained)
-        for batch in batches(self.lexicon.features(words), lengths, order, required, _BATCH_WORDS):
+        for batch in batches(self.word_features.of(words), lengths, order, required, _BATCH_WORDS):
             splits = np.asarray(decode(batch.features, batch.lengths, batch.marked))
             follow_splits(splits, lengths[batch.sentences], offsets[batch.sentences + 1] - 1, nodes)
         trees = Trees(words, nodes, np.full_like(nodes, UNLABELLED), offsets)

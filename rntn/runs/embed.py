@@ -1,7 +1,8 @@
 """`rntn embed`: one job, from its config to vectors.txt."""
 
-import logging
+import os
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,6 @@ from rntn.config.compose import compose
 from rntn.embeddings.files import read_vectors, write_vectors
 from rntn.embeddings.retrofit import read_lexicon, retrofit
 from rntn.embeddings.settings import EmbeddingSettings
-from rntn.embeddings.training import STATE
 from rntn.embeddings.vectors import WordVectors
 from rntn.errors import InputError
 from rntn.runs.embedding import (
@@ -21,11 +21,10 @@ from rntn.runs.embedding import (
     source_identity,
     trained_vectors,
 )
-from rntn.runs.folder import claimed, folder_for, write_config
+from rntn.runs.folder import folder_for
+from rntn.runs.outputs import Outputs, produce
 from rntn.settings import Config, validated
 from rntn.storage import write_text
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -36,10 +35,18 @@ class EmbedSettings:
     out: str | int | None
     overwrite: bool
     sweep: str | Path | None = None
+    continued: bool = False
 
 
 def embed(*overrides: str) -> WordVectors:
-    """Make vectors under Hydra overrides, as `rntn embed` does, and return them."""
+    """Make word vectors in a run's folder, as `rntn embed` does, and return them.
+
+    Args:
+        *overrides: Hydra overrides of `conf/embed.yaml`.
+
+    >>> rntn.embed("data=sample", "embedding=lsa", "embedding.dim=4", "out=lsa").dim
+    4
+    """
     folder, vectors = _run(compose("embed", overrides))
     return read_vectors(folder / VECTORS) if vectors is None else vectors
 
@@ -73,19 +80,27 @@ def _run(config: Config) -> tuple[Path, WordVectors | None]:
     embedding = source_identity(settings, sentences) | retrofit_identity(settings)
     identity = {"embedding": embedding, "source": code_identity()}
     folder = folder_for(config, settings.name, identity)
-    with claimed(folder, identity, config["overwrite"]):
-        if (folder / VECTORS).exists():
-            log.info("%s is finished already", folder)
-            return folder, None
-        write_config(folder, config)
+    made = None
+
+    def make(into: Path) -> None:
+        nonlocal made
         lexicon = read_lexicon(settings.retrofit) if settings.retrofit else None
         if settings.name == "file":
-            vectors = named_vectors(str(settings.path))
-            write_text(folder / "history.jsonl", "")
+            made = named_vectors(str(settings.path))
+            write_text(into / "history.jsonl", "")
         else:
-            vectors = trained_vectors(settings, sentences, folder)
+            made = trained_vectors(settings, sentences, into, config.get("continued", False))
         if lexicon is not None:
-            vectors = retrofit(vectors, lexicon)
-        write_vectors(vectors, folder / VECTORS)
-        (folder / STATE).unlink(missing_ok=True)
-    return folder, vectors
+            made = retrofit(made, lexicon)
+        write_vectors(made, into / VECTORS)
+
+    produce(Outputs([VECTORS], identity, make, partial(_check_file, settings)), folder, config)
+    return folder, made
+
+
+def _check_file(settings: EmbeddingSettings, folder: Path) -> None:
+    dim = read_vectors(path := folder / VECTORS).dim
+    with path.open("rb") as file:
+        file.seek(-1, os.SEEK_END)
+        if file.read() != b"\n" or (settings.name != "file" and dim != settings.dim):
+            raise InputError(f"{path}: cut off, or not the file that this run wrote")

@@ -2,27 +2,30 @@
 
 import logging
 from collections.abc import Callable, Collection, Sequence
-from contextlib import ExitStack
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from rntn import bundled
+from rntn.cache import cached
 from rntn.data.imdb import imdb_reviews
 from rntn.embeddings.files import read_vectors
 from rntn.embeddings.retrofit import lexicon_file, read_lexicon, retrofit
 from rntn.embeddings.settings import EmbeddingSettings
-from rntn.embeddings.training import STATE, train_vectors
+from rntn.embeddings.training import train_vectors
 from rntn.embeddings.vectors import WordVectors
 from rntn.errors import InputError
-from rntn.storage import cache_dir, code_hash, digest, file_hash, locked, read_arrays, write_arrays
-from rntn.text.corpus import Corpus, corpus_files, read_corpus
+from rntn.fingerprint import fingerprint
+from rntn.runs.folder import STATE
+from rntn.runs.outputs import check_hash
+from rntn.storage import digest, file_hash, read_arrays, write_arrays
+from rntn.text.corpus import Corpus, read_corpus
+from rntn.text.corpus_text import corpus_files
 from rntn.text.normal import normalise
 
 log = logging.getLogger(__name__)
 
 Sentences = Sequence[Sequence[str]]
-Thing = TypeVar("Thing")
 
 VECTORS = "vectors.txt"
 _LARGE_FILE = 2**24
@@ -51,7 +54,7 @@ def pretrained_vectors(
             )
         else:
             train = partial(trained_vectors, settings, sentences)
-            vectors = _cached("vectors", source, train, _load_vectors, _save_vectors)
+            vectors = _cached_vectors(source, train)
         if lexicon is not None:
             vectors = retrofit(vectors, lexicon)
         return vectors.first(settings.keep, lambda word: normalise(word) in wanted).normalised()
@@ -60,7 +63,7 @@ def pretrained_vectors(
         embedding_identity(settings) | source | {"freeze": None, "project": None},
         sorted(wanted),
     ]
-    vectors = _cached("vectors", key, choose, _load_vectors, _save_vectors)
+    vectors = _cached_vectors(key, choose)
     covered = len(wanted.intersection(vectors.words))
     if wanted and not covered:
         raise InputError(f"embedding={settings.name} has a vector for none of the trees' words")
@@ -80,7 +83,7 @@ def embedding_identity(settings: EmbeddingSettings) -> dict[str, Any]:
 
 def source_identity(settings: EmbeddingSettings, sentences: Sentences = ()) -> dict[str, Any]:
     """What the vectors depend on before they are retrofitted."""
-    identity = {key: getattr(settings, key) for key in settings.in_use()}
+    identity = settings.identity()
     if "path" in identity:
         identity["path"] = _content(vector_file(identity["path"]))
     if identity.get("init") is not None:
@@ -99,7 +102,8 @@ def retrofit_identity(settings: EmbeddingSettings) -> dict[str, Any]:
 
 def code_identity() -> str:
     """Changes with the code that tokenises and trains, so that no old vectors pass for new."""
-    return code_hash("embeddings/*.py", "text/corpus*.py", "text/normal.py", "text/tokenizers.py")
+    modules = ("embeddings.training", "embeddings.files", "embeddings.retrofit")
+    return fingerprint(*(f"rntn.{module}" for module in modules))
 
 
 def vector_file(name: str) -> Path:
@@ -113,6 +117,8 @@ def named_vectors(
 ) -> WordVectors:
     """`read_vectors` for anything that `vector_file` takes."""
     if name != "bundled":
+        if Path(name).expanduser().is_dir():
+            check_hash(vector_file(name))
         return read_vectors(vector_file(name), first, also)
     from rntn.parsing.parser import Parser
 
@@ -120,13 +126,13 @@ def named_vectors(
 
 
 def trained_vectors(
-    settings: EmbeddingSettings, sentences: Sentences, folder: Path | None
+    settings: EmbeddingSettings, sentences: Sentences, folder: Path | None, continued: bool = False
 ) -> WordVectors:
     corpus, init = corpus_of(settings, sentences), None
     if settings.init is not None and "init" in settings.in_use():
         words = set(corpus.words)
         init = named_vectors(settings.init, 0, lambda w: "_" in w or normalise(w) in words)
-    return train_vectors(corpus, settings, folder, init)
+    return train_vectors(corpus, settings, folder, init, continued)
 
 
 def corpus_of(settings: EmbeddingSettings, sentences: Sentences) -> Corpus:
@@ -134,9 +140,15 @@ def corpus_of(settings: EmbeddingSettings, sentences: Sentences) -> Corpus:
     if settings.corpus is None:
         return Corpus.from_sentences(sentences)
     path = _corpus_path(settings.corpus)
-    key = [_corpus_content(path), settings.tokenizer]
-    return _cached(
-        "corpora", key, lambda _: read_corpus(path, settings.tokenizer), Corpus.load, Corpus.save
+    options = settings.tokenizer, settings.encoding, settings.text_column, settings.informal
+    # The name of a file can make it a table.
+    key = [_corpus_content(path), path.suffixes, options, fingerprint("rntn.text.corpus")]
+    return cached(
+        "corpora",
+        key,
+        lambda _: read_corpus(path, *options, "embedding."),
+        Corpus.load,
+        Corpus.save,
     )
 
 
@@ -162,36 +174,8 @@ def _remembered_hash(path: Path, *status: int) -> str:
     return file_hash(path)
 
 
-def _cached(
-    kind: str,
-    key: Any,
-    make: Callable[[Path | None], Thing],
-    load: Callable[[Path], Thing],
-    save: Callable[[Thing, Path], None],
-) -> Thing:
-    """Load a thing, or make it while other processes wait. A cache that fails costs only time."""
-    folder = cache_dir() / kind / digest([key, code_identity()])
-    with ExitStack() as stack:
-        try:
-            stack.enter_context(locked(folder))
-        except OSError as error:
-            log.warning("cannot write to the cache (%s); RNTN_CACHE can name another folder", error)
-            writable = False
-        else:
-            writable = True
-            for leftover in folder.glob(".partial-*"):  # of a process that was killed
-                leftover.unlink()
-        try:
-            return load(folder)
-        except InputError:
-            pass  # Not there yet, or damaged.
-        thing = make(folder if writable else None)
-        try:
-            if writable:
-                save(thing, folder)
-        except OSError as error:
-            log.warning("could not keep %s in the cache (%s)", kind, error)
-        return thing
+def _cached_vectors(key: Any, make: Callable[[Path | None], WordVectors]) -> WordVectors:
+    return cached("vectors", [key, code_identity()], make, _load_vectors, _save_vectors)
 
 
 def _load_vectors(folder: Path) -> WordVectors:

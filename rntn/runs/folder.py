@@ -50,7 +50,7 @@ _RESULTS = (
         for kind in ("txt", "safetensors")
     ),
 )
-_NOTES = ("config.yaml", "train.log")
+_NOTES = ("config.yaml", "train.log", "result.json")
 
 _KEYS_OF_FILES = {
     "data": ("train", "dev", "test", "parser"),
@@ -142,7 +142,9 @@ def write_predictions(
 
 def write_config(folder: Path, config: Mapping[str, Any]) -> None:
     """Save a config that repeats the run from any working folder."""
-    kept = {key: value for key, value in config.items() if key not in ("sweep", "search")}
+    kept = {
+        key: value for key, value in config.items() if key not in ("sweep", "search", "continued")
+    }
     for group, key, path in _inputs(config):
         kept[group] = kept[group] | {key: str(path)}
     kept |= {"out": None, "overwrite": False}
@@ -179,10 +181,20 @@ def _check_apart(config: Mapping[str, Any], folder: Path) -> None:
 
 
 @contextmanager
-def claimed(folder: Path, identity: Mapping[str, Any], overwrite: bool) -> Iterator[None]:
-    """Lock a folder for a run. What it holds afterwards was made by a run of this identity."""
+def claimed(
+    folder: Path, identity: Mapping[str, Any], overwrite: bool, continued: bool = False
+) -> Iterator[dict[str, Any] | None]:
+    """Lock a folder for a run. What it holds afterwards was made by a run of this identity.
+
+    A `continued` run may differ from the folder's in its code. Then the old identity is yielded.
+    """
     with locked(folder):
         record, identity = folder / "identity.json", json.loads(json.dumps(identity))
+        earlier = read_json(record) if continued and not overwrite and record.exists() else None
+        if earlier and list(_differences(earlier, identity)) == ["source"]:
+            write_json(record, identity)
+        else:
+            earlier = None
         if overwrite or not record.exists() or read_json(record) != identity:
             if not overwrite:
                 _refuse_if_used(folder, identity)
@@ -192,7 +204,7 @@ def claimed(folder: Path, identity: Mapping[str, Any], overwrite: bool) -> Itera
         for pattern in (".partial-*", "model/.partial-*", "predictions/.partial-*"):
             for leftover in folder.glob(pattern):
                 leftover.unlink()
-        yield
+        yield earlier
 
 
 def _refuse_if_used(folder: Path, identity: Mapping[str, Any]) -> None:

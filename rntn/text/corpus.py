@@ -13,15 +13,15 @@ from jaxtyping import Int
 from rntn.errors import InputError
 from rntn.progress import progress
 from rntn.storage import read_arrays, reading, replacing, write_arrays
+from rntn.text.columns import Column
 from rntn.text.corpus_pieces import LINE_END_PIECE, PieceNumbers
+from rntn.text.corpus_text import corpus_files, text_blocks
 from rntn.text.normal import normalise
 from rntn.text.tokenizers import Tokenizer, split_pieces, without_markup
 from rntn.trees.trees import ranges
 
 LINE_END = -1
 FORMAT_VERSION = 1
-MAX_PIECE = 2**20
-"""The most characters in a row with no white space."""
 
 _BLOCK = 2**18
 _LONGEST_SPLIT_PIECE = 1000  # Longer ones are not language, and NLTK's time grows quadratically.
@@ -29,18 +29,34 @@ _LONGEST_SPLIT_PIECE = 1000  # Longer ones are not language, and NLTK's time gro
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
+    """A tokenised text, as one array of word numbers.
+
+    Args:
+        words: The distinct words in normal form, the most frequent first.
+        counts: How often each occurs.
+        ids: Each line's words as indices into `words`, and then -1.
+
+    >>> rntn.Corpus.from_sentences([["A", "film"], ["a", "play"]]).counts.tolist()
+    [2, 1, 1]
+    """
+
     words: Sequence[str]
-    """Normal forms, the most frequent first."""
     counts: Int[np.ndarray, " words"]
     ids: Int[np.ndarray, " tokens"]
-    """Each line's words as indices into `words`, and then `LINE_END`."""
 
     def __repr__(self) -> str:
         return f"Corpus({self.counts.sum()} tokens, {len(self.words)} words)"
 
     @classmethod
     def from_sentences(cls, sentences: Iterable[Sequence[str]]) -> "Corpus":
-        """A corpus of text that is tokenised already, a sentence a line."""
+        """Make a corpus of text that is tokenised already.
+
+        Args:
+            sentences: The words of each line.
+
+        >>> rntn.Corpus.from_sentences([["A", "film"], ["a", "play"]])
+        Corpus(4 tokens, 3 words)
+        """
         numbers = PieceNumbers().numbers
         pieces = chain.from_iterable([*map(str.encode, s), LINE_END_PIECE] for s in sentences)
         ids = np.fromiter(map(numbers.__getitem__, pieces), np.int32)
@@ -48,7 +64,15 @@ class Corpus:
 
     @classmethod
     def from_ids(cls, words: Sequence[str], ids: Int[np.ndarray, " tokens"]) -> "Corpus":
-        """Count the words, drop those that never occur, and renumber `ids` in place."""
+        """Count the words, and drop those that never occur.
+
+        Args:
+            words: The words, in any order.
+            ids: Indices into `words`, with -1 after each line. They are renumbered in place.
+
+        >>> rntn.Corpus.from_ids(["a", "b", "c"], np.array([2, 0, 2, -1], np.int32)).words
+        ['c', 'a']
+        """
         counts = np.zeros(len(words) + 1, np.int64)
         for block in blocks(ids):
             np.add.at(counts, block, 1)
@@ -60,7 +84,14 @@ class Corpus:
         return cls([words[word] for word in order.tolist()], counts[order], ids)
 
     def frequent(self, min_count: int) -> "Corpus":
-        """The corpus without its rarer words, whose neighbours close up."""
+        """Drop the rarer words. Their neighbours close up.
+
+        Args:
+            min_count: The fewest occurrences of a word that stays.
+
+        >>> rntn.Corpus.from_sentences(["a b c a b".split()]).frequent(2)
+        Corpus(4 tokens, 2 words)
+        """
         if not self.words:
             raise InputError("the corpus holds no words")
         size = int(np.count_nonzero(self.counts >= min_count))
@@ -73,6 +104,13 @@ class Corpus:
         return Corpus(self.words[:size], self.counts[:size], ids)
 
     def save(self, folder: Path) -> None:
+        """Write the corpus, for `load` to read.
+
+        Args:
+            folder: It gets `ids.bin` and `words.safetensors`.
+
+        >>> rntn.Corpus.from_sentences([["a", "film"]]).save(Path("saved"))
+        """
         # The ids stay out of the safetensors file, which would copy them twice.
         with replacing(folder / "ids.bin") as scratch:
             scratch.write_bytes(self.ids.data)
@@ -85,6 +123,15 @@ class Corpus:
 
     @classmethod
     def load(cls, folder: Path) -> "Corpus":
+        """Read a corpus that `save` wrote.
+
+        Args:
+            folder: The folder that `save` was given.
+
+        >>> rntn.Corpus.from_sentences([["a", "film"]]).save(Path("saved"))
+        >>> rntn.Corpus.load(Path("saved")).words
+        ['a', 'film']
+        """
         arrays, header = read_arrays(folder / "words.safetensors")
         with reading(folder / "ids.bin", "rb") as file:
             data = file.read()
@@ -93,31 +140,40 @@ class Corpus:
         return cls(header["words"], arrays["counts"], np.frombuffer(data, np.int32))
 
 
-def read_corpus(path: str | Path, tokenizer: Tokenizer = "treebank") -> Corpus:
-    """Tokenise a text file, plain or compressed, or every file under a folder."""
-    return tokenise(chain.from_iterable(map(_texts, corpus_files(Path(path)))), tokenizer)
+def read_corpus(
+    path: str | Path,
+    tokenizer: Tokenizer = "treebank",
+    encoding: str = "utf-8",
+    text_column: Column = "text",
+    informal: bool = True,
+    prefix: str = "",
+) -> Corpus:
+    r"""Tokenise a corpus, of which each line or row is a document.
+
+    Args:
+        path: A text file, a table (CSV, TSV or JSON Lines), a zip or tar archive of text files, or
+            a folder of those. Any may be compressed.
+        tokenizer: `treebank`, `tweet` or `whitespace`.
+        encoding: The encoding of the files.
+        text_column: The name of a table's text, or its position from 0.
+        informal: Whether to decode entities, put back apostrophes and set emoji apart.
+        prefix: What errors put before the name of an argument, such as `embedding.` or `--`.
+
+    >>> _ = Path("reviews.txt").write_text("It isnt good.\nIt is!")
+    >>> rntn.read_corpus("reviews.txt").words
+    ['it', 'is', "n't", 'good', '.', '!']
+    """
+    files = corpus_files(Path(path))
+    texts = (text for file in files for text in text_blocks(file, encoding, text_column, prefix))
+    return tokenise(texts, tokenizer, informal)
 
 
-def corpus_files(path: Path) -> list[Path]:
-    """The file itself, or those under the folder in order of name, hidden ones left out."""
-    if not path.is_dir():
-        return [path]
-    files = sorted(
-        file
-        for file in path.rglob("*")
-        if file.is_file() and not any(p.startswith(".") for p in file.relative_to(path).parts)
-    )
-    if not files:
-        raise InputError(f"{path}: the folder holds no files")
-    return files
-
-
-def tokenise(texts: Iterable[str], tokenizer: Tokenizer) -> Corpus:
+def tokenise(texts: Iterable[str], tokenizer: Tokenizer, informal: bool = True) -> Corpus:
     """The corpus of a text that comes in parts, each of which ends at white space."""
     number = PieceNumbers()
     with progress("reading the corpus", None):
-        parts = [number(without_markup(text, tokenizer).encode()) for text in texts]
-        return _from_pieces(parts, number.numbers, lambda pieces: _split(pieces, tokenizer))
+        parts = [number(without_markup(text, tokenizer, informal).encode()) for text in texts]
+        return _from_pieces(parts, number.numbers, lambda each: _split(each, tokenizer, informal))
 
 
 def blocks(ids: np.ndarray, size: int = _BLOCK) -> Iterator[np.ndarray]:
@@ -137,31 +193,12 @@ def filtered(ids: np.ndarray, keep: Callable[[np.ndarray], np.ndarray]) -> np.nd
     return kept[:size]
 
 
-def _texts(path: Path) -> Iterator[str]:
-    with reading(path) as file:
-        rest = ""
-        while more := file.read(_BLOCK):
-            if more.count("\0") > len(more) / 8:
-                raise InputError(f"{path}: not UTF-8 text (it is binary, or UTF-16)")
-            text = rest + more
-            cut = max(map(text.rfind, " \t\n"))
-            if text[max(cut - 3, 0) : cut].lower() == "<br":  # The rest of the tag is to come.
-                cut -= 4
-            rest = text[cut + 1 :]
-            if len(rest) > MAX_PIECE:
-                raise InputError(
-                    f"{path}: over {MAX_PIECE:,} characters with no white space, from "
-                    f"{rest[:30]!r} on; words must be set apart by spaces"
-                )
-            yield text[: cut + 1]
-        yield rest + "\n"
-
-
-def _split(pieces: list[str], tokenizer: Tokenizer) -> list[list[str]]:
+def _split(pieces: list[str], tokenizer: Tokenizer, informal: bool) -> list[list[str]]:
     short = [piece if len(piece) <= _LONGEST_SPLIT_PIECE else "" for piece in pieces]
+    split = split_pieces(short, tokenizer, informal)
     return [
         tokens if kept else piece.split()
-        for piece, kept, tokens in zip(pieces, short, split_pieces(short, tokenizer), strict=True)
+        for piece, kept, tokens in zip(pieces, short, split, strict=True)
     ]
 
 

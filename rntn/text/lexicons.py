@@ -7,11 +7,11 @@ from typing import Literal
 from rntn.text.nltk_data import require
 from rntn.text.stemming import wordnet_pos
 
-Lexicon = Literal["opinion", "sentiwordnet"]
+SentimentLexicon = Literal["opinion", "sentiwordnet"]
 
 
 @cache
-def lexicon(name: Lexicon) -> Callable[[str, str], float]:
+def lexicon(name: SentimentLexicon) -> Callable[[str, str], float]:
     """A function from a lower-case word and its Penn tag to a polarity between -1 and 1."""
     return {"opinion": _opinion, "sentiwordnet": _sentiwordnet}[name]()
 

@@ -72,6 +72,7 @@ def open_table(
     *,
     needs_label: bool = True,
     flags: bool = False,
+    prefix: str = "data.",
 ) -> Iterator[Table]:
     """Open CSV, TSV, JSON Lines, a JSON array or fastText's format, which may be compressed.
 
@@ -83,13 +84,14 @@ def open_table(
         encoding: The file's encoding.
         needs_label: Whether it is an error if the table lacks `label_column`.
         flags: Whether errors advise `--text-column` in place of `data.text_column`, and so on.
+        prefix: What errors put before the name of a setting otherwise.
     """
     path = Path(path)
     if forms.suffix_of(path) in forms.WORKBOOKS:
         raise InputError(f"{path}: save this table as CSV (UTF-8)")
 
     def setting(name: str) -> str:
-        return "--" + name.replace("_", "-") if flags else f"data.{name}"
+        return "--" + name.replace("_", "-") if flags else prefix + name
 
     with ExitStack() as stack:
 

@@ -9,10 +9,9 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, get_args
 
 from rntn.errors import InputError
-from rntn.text import informal
+from rntn.text.informal import mended, segments, unescaped
 
-Tokenizer = Literal["whitespace", "treebank", "tweet", "treebank-1", "tweet-1"]
-"""Those that end in `-1` skip the rules for informal text. Older runs continue with them."""
+Tokenizer = Literal["whitespace", "treebank", "tweet"]
 
 ABBREVIATIONS = frozenset(
     "al approx apr aug ave bros capt cf co col corp dec dept dr etc feb ft gov "  # noqa: SIM905
@@ -62,24 +61,24 @@ def tokenize(text: str, name: Tokenizer = "treebank") -> list[str]:
     return [token for tokens in split_pieces(pieces, name) for token in tokens]
 
 
-def without_markup(text: str, name: Tokenizer) -> str:
+def without_markup(text: str, name: Tokenizer, informal: bool = True) -> str:
     """`text` with escapes decoded, and HTML breaks and U+00A0 as spaces, unless it is tokenised."""
     if name == "whitespace":
         return text
-    text = text if name.endswith("-1") else informal.unescaped(text)
+    text = unescaped(text) if informal else text
     return _LINE_BREAK_TAG.sub(" ", text).replace("\xa0", " ")
 
 
-def split_pieces(pieces: Sequence[str], name: Tokenizer) -> list[list[str]]:
-    """The tokens of each piece of text."""
+def split_pieces(pieces: Sequence[str], name: Tokenizer, informal: bool = True) -> list[list[str]]:
+    """The tokens of each piece of text. `informal` adds the rules of that module."""
     if name not in get_args(Tokenizer):
-        raise InputError(f"unknown tokenizer {name!r}; choose from {get_args(Tokenizer)[:3]}")
+        raise InputError(f"unknown tokenizer {name!r}; choose from {get_args(Tokenizer)}")
     if name == "whitespace":
         return [[p] if p.isalnum() else _ALL_BUT_NO_BREAK_SPACE.findall(p) for p in pieces]
-    if name.endswith("-1"):
-        return _split(pieces, name.removesuffix("-1"))
-    parts = list(map(informal.segments, pieces))
-    split = map(informal.mended, _split([text for each in parts for text in each[::2]], name))
+    if not informal:
+        return _split(pieces, name)
+    parts = list(map(segments, pieces))
+    split = map(mended, _split([text for each in parts for text in each[::2]], name))
     return [next(split) if len(each) == 1 else _joined(each, split) for each in parts]
 
 
@@ -94,7 +93,7 @@ def _joined(parts: list[str], split: Iterator[list[str]]) -> list[str]:
     return tokens
 
 
-def _split(pieces: Sequence[str], name: str) -> list[list[str]]:
+def _split(pieces: Sequence[str], name: Tokenizer) -> list[list[str]]:
     if name == "tweet":  # NLTK's own shortening would also turn 10000 into 1000.
         pieces = [_DRAWN_OUT.sub(r"\1\1\1", piece) for piece in pieces]
     tokens = [_plain_tokens(piece, name) for piece in pieces]
@@ -108,7 +107,7 @@ def _split(pieces: Sequence[str], name: str) -> list[list[str]]:
     return tokens
 
 
-def _plain_tokens(piece: str, name: str) -> list[str]:
+def _plain_tokens(piece: str, name: Tokenizer) -> list[str]:
     """The tokens of a piece that is too plain to be worth NLTK's second of import time, or none."""
     if piece.isascii() and piece.isalnum():
         return [] if piece.lower() in _FUSED else [piece]

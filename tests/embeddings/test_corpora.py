@@ -4,6 +4,7 @@ import hashlib
 import http.server
 import io
 import lzma
+import shutil
 import tarfile
 import threading
 from dataclasses import replace
@@ -17,7 +18,7 @@ from hypothesis import strategies as st
 from rntn import InputError, read_corpus, read_sst
 from rntn.data import imdb
 from rntn.text import corpus as corpora
-from rntn.text import corpus_pieces
+from rntn.text import corpus_pieces, corpus_text
 from rntn.text.normal import normalise
 from rntn.text.tokenizers import tokenize
 
@@ -55,7 +56,7 @@ def test_however_a_corpus_is_saved(tmp_path, name, data):
 def test_no_block_edge_changes_the_tokens(tmp_path, monkeypatch):
     (tmp_path / "a.txt").write_text(TEXT, encoding="utf-8")
     for size in range(1, 40):
-        monkeypatch.setattr(corpora, "_BLOCK", size)
+        monkeypatch.setattr(corpus_text, "_BLOCK", size)
         assert lines_of(read_corpus(tmp_path / "a.txt")) == LINES
 
 
@@ -64,6 +65,33 @@ def test_a_folder_is_its_files_and_none_runs_into_the_next(tmp_path):
     for name, text in {"a.txt": "one two", "b/c": "three", ".DS_Store": "\0\0"}.items():
         (tmp_path / name).write_text(text)
     assert lines_of(read_corpus(tmp_path)) == ["one two", "three"]
+
+
+@pytest.mark.parametrize(
+    ("name", "table", "options"),
+    [
+        ("a.jsonl", '{"text": "It isn\\u2019t\\nnew.", "label": "x"}\n{"text": "Café"}\n', {}),
+        ("a.txt", '{"label": 1, "text": "It isnt new."}\n{"label": 0, "text": "Café"}\n', {}),
+        ("a.csv", 'id;body\n1;"It isn’t\r\nnew."\n2;Café\n', {"text_column": "body"}),
+        ("a.tsv", "label\ttext\n1\tIt isn’t new.\n2\tCafé\n", {"encoding": "cp1252"}),
+        ("a.txt", "It isn’t new.\nCafé\n", {"encoding": "utf-16"}),
+    ],
+)
+def test_a_table_gives_its_text_in_the_encoding_given(tmp_path, name, table, options):
+    (tmp_path / name).write_bytes(table.encode(options.get("encoding", "utf-8")))
+    assert lines_of(read_corpus(tmp_path / name, **options)) == ["it is n't new .", "café"]
+
+
+@pytest.mark.parametrize("form", ["gztar", "zip"])
+def test_an_archive_is_its_files(tmp_path, form):
+    (folder := tmp_path / "texts").mkdir()
+    for name, text in {"a.txt": "one two", "b": "three", ".DS_Store": "\0\0"}.items():
+        (folder / name).write_text(text)
+    archive = shutil.make_archive(tmp_path / "corpus", form, folder)
+    assert lines_of(read_corpus(archive)) == ["one two", "three"]
+    (folder / "c.jsonl").write_text('{"text": "four"}')
+    with pytest.raises(InputError, match=r"c\.jsonl: a table in an archive"):
+        read_corpus(shutil.make_archive(tmp_path / "corpus", form, folder))
 
 
 def test_one_very_long_line_is_whole_and_u0085_ends_none(tmp_path):
@@ -87,6 +115,7 @@ def test_rare_words_go_and_their_neighbours_close_up():
         ("café".encode("latin-1"), "not UTF-8"),
         ("some text".encode("utf-16"), "not UTF-8"),
         ("some text".encode("utf-16-le"), "not UTF-8"),
+        (b"(3 (2 A) (3 film))", "data.train"),
         (b"x" * 2**21, "no white space"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

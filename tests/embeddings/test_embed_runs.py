@@ -9,10 +9,11 @@ import pytest
 
 import rntn
 from rntn import Corpus, InputError, WordVectors
-from rntn.embeddings import descent, training
+from rntn.embeddings import sparse_adagrad, training
 from rntn.errors import DivergedError
 from rntn.runs import embedding as cached
 from rntn.runs.embedding import embedding_identity, pretrained_vectors
+from rntn.runs.folder import STATE
 
 
 def purity(vectors):
@@ -81,7 +82,7 @@ def test_a_broken_run_resumes_to_the_same_vectors(
 ):
     overrides, folder = [f"embedding={name}", *overrides], tmp_path / "run"
     whole = rntn.embed(*overrides[:-1], f"out={tmp_path / 'whole'}")
-    run_epoch, calls = descent.run_epoch, []
+    run_epoch, calls = sparse_adagrad.run_epoch, []
 
     def failing(*arguments):
         calls.append(None)
@@ -90,17 +91,81 @@ def test_a_broken_run_resumes_to_the_same_vectors(
             raise KeyboardInterrupt
         return tables, np.nan if len(calls) == 3 else loss
 
-    monkeypatch.setattr(descent, "run_epoch", failing)
+    monkeypatch.setattr(sparse_adagrad, "run_epoch", failing)
     with pytest.raises(DivergedError if fault == "nan" else KeyboardInterrupt):
         rntn.embed(*overrides)
     assert not (folder / "vectors.txt").exists()
     assert len(history(folder)) == 2
     if fault == "damage":
-        (folder / training.STATE).write_bytes((folder / training.STATE).read_bytes()[:-4] + b"oops")
+        (folder / STATE).write_bytes((folder / STATE).read_bytes()[:-4] + b"oops")
     for _ in range(2):  # The second time there is nothing to do.
         np.testing.assert_array_equal(rntn.embed(*overrides).matrix, whole.matrix)
     assert len(calls) == 3 + epochs_left
     assert [line["epoch"] for line in history(folder)] == [1, 2, 3]
+
+
+def test_a_huge_loss_is_divergence(overrides, monkeypatch):
+    monkeypatch.setattr(sparse_adagrad, "run_epoch", lambda _, tables, *rest: (tables, 1e20))
+    with pytest.raises(DivergedError, match=r"1e\+20"):
+        rntn.embed(*overrides)
+
+
+def test_the_state_of_another_run_is_not_resumed(topics, embedding, tmp_path):
+    corpus, settings = rntn.read_corpus(topics), embedding("sgns", dim=10, epochs=1)
+    training.train_vectors(corpus, embedding("sgns", dim=10, epochs=1, seed=1), tmp_path)
+    np.testing.assert_array_equal(
+        training.train_vectors(corpus, settings, tmp_path).matrix,
+        training.train_vectors(corpus, settings).matrix,
+    )
+
+
+def test_overwriting_keeps_the_old_result_until_the_new_is_made(overrides, tmp_path, monkeypatch):
+    def files():
+        return {path.name: path.read_bytes() for path in (tmp_path / "run").glob("[!.]*")}
+
+    rntn.embed(*overrides)
+    before, run_epoch, calls = files(), sparse_adagrad.run_epoch, []
+    with pytest.raises(InputError, match="min_count"):
+        rntn.embed(*overrides, "embedding.min_count=100000", "overwrite=true")
+
+    def stopping(*arguments):
+        calls.append(None)
+        if len(calls) == 2:
+            raise KeyboardInterrupt
+        return run_epoch(*arguments)
+
+    monkeypatch.setattr(sparse_adagrad, "run_epoch", stopping)
+    with pytest.raises(KeyboardInterrupt):
+        rntn.embed(*overrides, "embedding.seed=1", "overwrite=true")
+    assert files() == before
+    new = rntn.embed(*overrides, "embedding.seed=1", "overwrite=true")
+    np.testing.assert_array_equal(rntn.embed(*overrides, "embedding.seed=1").matrix, new.matrix)
+    assert len(calls) == 4  # The replacement resumed, and then counted as finished.
+    assert files().keys() == before.keys()
+    assert files()["vectors.txt"] != before["vectors.txt"]
+
+
+@pytest.mark.parametrize("damage", ["cut", "swapped", "cut with no record"])
+def test_damaged_vectors_do_not_pass_as_finished(overrides, tmp_path, damage):
+    whole, path = rntn.embed("embedding=lsa", *overrides), tmp_path / "run/vectors.txt"
+    if damage == "swapped":
+        rntn.write_vectors(WordVectors(whole.words, -whole.matrix), path)
+    else:
+        path.write_bytes(path.read_bytes()[:-4])  # Within the last number.
+    if damage == "cut with no record":
+        path.with_name("result.json").unlink()
+    else:
+        with pytest.raises(InputError, match="not the file that this run wrote"):
+            cached.named_vectors(str(path.parent))
+    np.testing.assert_array_equal(rntn.embed("embedding=lsa", *overrides).matrix, whole.matrix)
+
+
+def test_a_bad_byte_in_a_corpus_names_its_line_and_the_setting(overrides, topics, tmp_path):
+    (tmp_path / "corpus").write_bytes(topics.read_bytes() + b"\nba caf\xe9" * 5)
+    overrides = ["embedding=lsa", *overrides, f"embedding.corpus={tmp_path / 'corpus'}"]
+    with pytest.raises(InputError, match=r"corpus:2001: .*embedding\.encoding"):
+        rntn.embed(*overrides)
+    assert "café" in rntn.embed(*overrides, "embedding.encoding=cp1252")
 
 
 def test_a_rate_that_overflows_fails_the_run(overrides):

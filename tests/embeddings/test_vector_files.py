@@ -93,8 +93,9 @@ BAD = {
     "a pickle": pickle.dumps({"the": [1.0]}),
     "fastText": struct.pack("<ii", 793712314, 12) + bytes(50),
     "web page": "\n<!DOCTYPE html>\n<title>404</title>",
-    "zip archive": b"PK\x03\x04" + bytes(30),
-    "ending .gz": gzip.compress(TEXT.encode()),
+    "damaged compressed file or archive": b"PK\x03\x04" + bytes(30),
+    "the rows have no words": "0.5\t0.25\t-1.0\n-0.5\t1e-3\t2.0\n0.1\t0.2\t0.3\n",
+    "rows have no words": "3 2\n0.5 0.25\n-0.5 1e-3\n0.1 0.2\n",
     "UTF-16": TEXT.encode("utf-16"),
     "no vectors": "\n",
     "a word and then its numbers": TEXT.replace(" ", ","),
@@ -106,6 +107,29 @@ BAD = {
 def test_a_bad_file_is_named_with_its_place(read, message):
     with pytest.raises(InputError, match=message):
         read(BAD[message])
+
+
+def test_compression_is_found_under_any_name(read):
+    assert_same(read(gzip.compress(TEXT.encode())))
+
+
+@pytest.mark.parametrize("binary", [False, True])
+@pytest.mark.parametrize("words", [["the", "", "1", "#"], ["", "the", "1", "#"]])
+def test_gensims_empty_word_loads_and_is_written_again(tmp_path, binary, words):
+    theirs, path = KeyedVectors(3), tmp_path / "v.vec"
+    theirs.add_vectors(words, MATRIX)
+    theirs.save_word2vec_format(str(path), binary=binary)
+    assert_same(ours := read_vectors(path), words)
+    write_vectors(ours, path)
+    assert_same(read_vectors(path), words)
+
+
+def test_the_head_of_a_file_gives_its_first_rows(tmp_path):
+    (path := tmp_path / "head.vec").write_text("2000000 3\n" + TEXT)
+    for first in (3, 4):
+        assert_same(read_vectors(path, first), WORDS[:first], MATRIX[:first])
+    with pytest.raises(InputError, match="ends after 4 rows"):
+        read_vectors(path, 5)
 
 
 def test_rows_that_are_not_wanted_cost_no_memory(read):

@@ -193,6 +193,16 @@ def test_the_commands(vectors, tmp_path, monkeypatch, capsys):
             run(line)
 
 
+def test_escape_codes_in_words_do_not_reach_the_terminal(tmp_path, capsys):
+    path = tmp_path / "v.txt"
+    rntn.write_vectors(WordVectors(["a", "b", "c", "\x1b[2J\tx"], np.eye(4) + 1), path)
+    main(["vectors", "neighbors", str(path), "a"])
+    main(["vectors", "analogy", str(path), "a", "b", "c"])
+    shown = capsys.readouterr().out
+    assert "\x1b" not in shown
+    assert shown.count("\t\\x1b[2J x\t") == 2
+
+
 def test_words_in_a_plot_stay_text(tmp_path):
     words = ["$\\frac$", "<script>", "a&b"]
     rntn.plot_vectors(WordVectors(words, np.eye(3)), words, tmp_path / "map.svg", "pca")

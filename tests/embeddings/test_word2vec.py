@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from scipy.special import expit, softmax
 
-from rntn.embeddings import descent, objectives, word2vec
+from rntn.embeddings import objectives, sparse_adagrad, word2vec
 from rntn.text.corpus import LINE_END, Corpus
 
 DIM, NEGATIVES = 4, 3
@@ -154,7 +154,7 @@ def test_an_epoch_with_two_workers_sees_every_pair_once(embedding):
     rng = np.random.default_rng(0)
     corpus = Corpus.from_sentences([list(map(str, rng.integers(50, size=30)))] * 3001)
     settings = embedding("sgns", subsample=0, window=2, dim=4)
-    plan = word2vec.plan(corpus, settings, np.zeros((len(corpus.words), 4), np.float32))
+    trainer = word2vec.trainer(corpus, settings, np.zeros((len(corpus.words), 4), np.float32))
     counts = []
 
     def counted(block, tables, rate):
@@ -162,17 +162,19 @@ def test_an_epoch_with_two_workers_sees_every_pair_once(embedding):
         counts.append(result[2])
         return result
 
-    watched = plan._replace(blocks=lambda rng: [partial(counted, b) for b in plan.blocks(rng)])
-    _, loss = descent.run_epoch(watched, plan.start, rng, (0, 1), 2, lambda _: None)
-    assert len(counts) >= 2 * descent.MIN_ROUNDS
+    watched = trainer._replace(
+        blocks=lambda rng: [partial(counted, b) for b in trainer.blocks(rng)]
+    )
+    _, loss = sparse_adagrad.run_epoch(watched, trainer.start, rng, (0, 1), 2, lambda _: None)
+    assert len(counts) >= 2 * sparse_adagrad.MIN_ROUNDS
     assert sum(counts) == 3001 * 2 * (29 + 28 / 2)
     assert loss == pytest.approx(6 * np.log(2), rel=1e-4)  # All scores stay at zero.
 
 
 def test_merging_adds_a_rare_rows_changes_and_averages_a_frequent_ones():
-    base = descent.Table(jnp.zeros((3, 1)), jnp.ones(3))
-    one = descent.Table(jnp.array([[1.0], [1], [1]]), jnp.array([1.0001, 1e6, 1e6]))
-    other = descent.Table(jnp.array([[3.0], [3], [0]]), jnp.array([1.0001, 1e6, 1]))
-    merged = descent.merge([base, one, other], 0.5)[0]
+    base = sparse_adagrad.Table(jnp.zeros((3, 1)), jnp.ones(3))
+    one = sparse_adagrad.Table(jnp.array([[1.0], [1], [1]]), jnp.array([1.0001, 1e6, 1e6]))
+    other = sparse_adagrad.Table(jnp.array([[3.0], [3], [0]]), jnp.array([1.0001, 1e6, 1]))
+    merged = sparse_adagrad.merge([base, one, other], 0.5)[0]
     np.testing.assert_allclose(merged.rows[:, 0], [4, 2, 1], rtol=1e-3)
     np.testing.assert_allclose(merged.squares, [1.0002, 2e6 - 1, 1e6], rtol=1e-6)

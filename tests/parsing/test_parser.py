@@ -68,6 +68,14 @@ def test_an_interrupted_run_resumes_to_the_same_result(run, overrides, tmp_path,
     assert losses[0] == pytest.approx(losses[1], rel=1e-3)
 
 
+def test_a_swapped_parser_does_not_pass_as_finished(run, overrides, tmp_path):
+    path = shutil.copytree(run, tmp_path / "run") / "parser.safetensors"
+    arrays, header = read_arrays(path)
+    write_arrays(path, arrays | {"Dense_0/kernel": 0 * arrays["Dense_0/kernel"]}, header)
+    rntn.train_parser(*overrides, f"out={path.parent}")
+    assert read_arrays(path)[0]["Dense_0/kernel"].any()
+
+
 def test_a_mistyped_setting_is_refused():
     with pytest.raises(InputError, match=r"network\.dropout"):
         rntn.train_parser("network.dropout=1.5")

@@ -3,8 +3,11 @@
 
 # Where the vectors come from
 path: null            # file: GloVe text, word2vec text or binary, rntn embed's folder, or bundled
-corpus: null          # a text file, a folder of them, or imdb; null is the training sentences
+corpus: null          # text, a table, an archive, a folder, or imdb; null is the training sentences
+encoding: utf-8       # the corpus's, such as cp1252 or utf-16
+text_column: text     # in a corpus that is a table: a name, or a position from 0
 tokenizer: treebank   # whitespace | treebank | tweet
+informal: true        # decode entities, put back apostrophes, set emoji apart, as prediction does
 min_count: 5          # rarer words are dropped
 phrases: false        # join pairs such as las_vegas before training
 init: null            # sgns, cbow, glove: a vector file to start from

@@ -1,4 +1,4 @@
-"""The trainer that word2vec and GloVe share: AdaGrad on the rows that a batch touches.
+"""Sparse AdaGrad, which word2vec and GloVe share: a step updates only the rows in its batch.
 
 XLA runs such small steps on one core. So each of several workers trains its own copy of the tables
 on its share of a round's blocks, and the copies are merged after the round. Unlike the lock-free
@@ -30,8 +30,8 @@ Block = Callable[[Tables, float], tuple[Tables, float, float]]
 """Some steps at a given rate. Gives the new tables, the summed loss, and what it is summed over."""
 
 
-class Plan(NamedTuple):
-    """What a method asks of the trainer."""
+class Trainer(NamedTuple):
+    """A method's starting tables, its steps, and the schedule of its learning rate."""
 
     start: Tables
     blocks: Callable[[np.random.Generator], Sequence[Block]]
@@ -53,7 +53,7 @@ def table(rows: np.ndarray, squares: float | np.ndarray) -> Table:
 
 @cache
 def compiled(function: Callable[..., Any], *static: str) -> Callable[..., Any]:
-    """`jax.jit` that gives away its first argument and, on a CPU, splits no loop among cores."""
+    """`jax.jit` that donates its first argument and, on a CPU, splits no loop among cores."""
     options: dict[str, Any] = {}
     if jax.default_backend() == "cpu":
         options = {
@@ -64,7 +64,7 @@ def compiled(function: Callable[..., Any], *static: str) -> Callable[..., Any]:
     return jax.jit(function, static_argnames=static, donate_argnums=0, compiler_options=options)
 
 
-def descend(
+def adagrad_step(
     tables: Tables,
     ids: tuple[Parts, Parts],
     loss: Callable[[Parts, Parts], Float[Array, ""]],
@@ -109,7 +109,7 @@ def transposed(matrices: Float[Array, "n i j"]) -> Float[Array, "n j i"]:
 
 
 def run_epoch(
-    plan: Plan,
+    trainer: Trainer,
     tables: Tables,
     rng: np.random.Generator,
     span: tuple[float, float],
@@ -117,8 +117,10 @@ def run_epoch(
     advance: Callable[[float], None],
 ) -> tuple[Tables, float]:
     """Train through `span`, a part of the range 0 to 1. Gives the new tables and the mean loss."""
-    blocks = plan.blocks(rng)
-    rates = [plan.rate(done) for done in np.linspace(*span, len(blocks), endpoint=False).tolist()]
+    blocks = trainer.blocks(rng)
+    rates = [
+        trainer.rate(done) for done in np.linspace(*span, len(blocks), endpoint=False).tolist()
+    ]
     totals = np.zeros((len(blocks), 2))
 
     def work(tables: Tables, share: range) -> Tables:
@@ -132,7 +134,7 @@ def run_epoch(
     else:
         with ThreadPoolExecutor(workers) as pool:
             copies = [jax.tree.map(jnp.copy, tables) for _ in range(workers)]
-            for shares in _rounds(len(blocks), workers, plan.blocks_a_round):
+            for shares in _rounds(len(blocks), workers, trainer.blocks_a_round):
                 versions = zip(tables, *pool.map(work, copies, shares), strict=True)
                 merged = pool.map(partial(compiled(merge), rate=rates[shares[0][0]]), versions)
                 tables, *copies = zip(*jax.block_until_ready(list(merged)), strict=True)

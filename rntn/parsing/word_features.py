@@ -15,13 +15,13 @@ SPELLING_BUCKETS = 4096
 FEATURES = 6
 
 
-class Lexicon:
+class WordFeatures:
     def __init__(self, words: Sequence[str]) -> None:
         """`words` are in normal form, and take the rows from 1 on."""
         self.words = list(words)
         self._rows = {word: row for row, word in enumerate(words, start=1)}
 
-    def features(self, words: Sequence[str]) -> Int[np.ndarray, "words feature"]:
+    def of(self, words: Sequence[str]) -> Int[np.ndarray, "words feature"]:
         distinct: dict[str, int] = {}
         places = [distinct.setdefault(word, len(distinct)) for word in words]
         table = np.array([self._describe(word) for word in distinct], np.int32)
