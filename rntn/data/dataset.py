@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -44,13 +44,10 @@ def text_hashes(trees: Trees) -> Hashes:
     The two sentences of a pair may come in either order.
     """
     normal = {word: normalise(word) for word in set(trees.words)}
-    words = [normal[word] for word in trees.words]
-    positions = trees.feature("position")[trees.is_leaf] if "position" in trees.features else None
 
     def text(node: int) -> str:
-        span = slice(start := trees.starts[node], start + trees.lengths[node])
-        order = () if positions is None else np.argsort(positions[span], kind="stable") + start
-        return squeezed(words[span] if positions is None else (words[at] for at in order))
+        # Only spaces between numbers count, so that tokenisers' differences do not.
+        return _SPACES.sub("", " ".join(map(normal.__getitem__, trees.phrase(node))))
 
     pairs = trees.feature("pair")[trees.roots]
     texts = (
@@ -59,11 +56,6 @@ def text_hashes(trees: Trees) -> Hashes:
     )
     digests = (hashlib.blake2b(each.encode(errors="replace"), digest_size=8) for each in texts)
     return np.frombuffer(b"".join(each.digest() for each in digests), "<u8").astype(np.uint64)
-
-
-def squeezed(words: Iterable[str]) -> str:
-    """Words with no spaces but between numbers, so that tokenisers' differences do not count."""
-    return _SPACES.sub("", " ".join(words))
 
 
 def count_overlap(splits: Mapping[str, Trees]) -> dict[str, int]:

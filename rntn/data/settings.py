@@ -1,13 +1,15 @@
 """The typed settings of the `data` and `split` groups. Their defaults are in conf/."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Literal
 
-from annotated_types import Ge, Gt, Le, Lt
+from annotated_types import Ge, Gt, Le, Len, Lt
 
 from rntn.settings import File, Seed
-from rntn.trees.ptb import MAX_CLASSES
+from rntn.text.columns import Column
 from rntn.trees.shapes import Shape
+from rntn.trees.tree import MAX_CLASSES
 
 
 @dataclass(frozen=True)
@@ -17,17 +19,21 @@ class DataSettings:
     lowercase: bool
     shape: Shape
     supervision: Literal["phrases", "roots"]
-    train: File | None
-    dev: File | None
-    test: File | None
+    train: File | tuple[File, ...] | None
+    dev: File | tuple[File, ...] | None
+    test: File | tuple[File, ...] | None
     classes: Annotated[int, Ge(2), Le(MAX_CLASSES)] | None
     class_names: tuple[str | int | float, ...] | None
-    text_column: str
-    label_column: str
+    text_column: Column | Annotated[tuple[Column, ...], Len(1, 2)]
+    label_column: Column | Annotated[tuple[Column, ...], Len(1, MAX_CLASSES)]
     parser: File | None
     # The first release's configs lack these keys.
     encoding: str = "utf-8"
     trees: Literal["dependency", "parser"] = "dependency"
+
+    def files(self, split: str) -> list[Path]:
+        given = getattr(self, split) or ()
+        return [Path(name).expanduser() for name in ([given] if isinstance(given, str) else given)]
 
 
 @dataclass(frozen=True)

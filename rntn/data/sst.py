@@ -5,6 +5,7 @@ import zipfile
 import numpy as np
 
 from rntn.downloads import Download, fetch
+from rntn.text.labels import SCALES
 from rntn.trees.ptb import parse_trees
 from rntn.trees.trees import UNLABELLED, Trees
 
@@ -13,12 +14,17 @@ ARCHIVE = Download(
     sha256="5c613a4f673fc74097d523a2c83f38e0cc462984d847b82c7aaf36b01cbbbfcc",
     alternative="To try the product with no download, use data=sample.",
 )
-FIVE_CLASSES = ("very negative", "negative", "neutral", "positive", "very positive")
-TWO_CLASSES = ("negative", "positive")
+FIVE_CLASSES, TWO_CLASSES = SCALES[5], SCALES[2]
 
 
 def read_sst() -> dict[str, Trees]:
-    """The `train`, `dev` and `test` trees, with five classes."""
+    """The `train`, `dev` and `test` trees, of SST, with five classes.
+
+    The archive comes from the folder that `RNTN_DATA` names, or is downloaded once.
+
+    >>> len(rntn.read_sst()["train"])  # doctest: +SKIP
+    8544
+    """
     with zipfile.ZipFile(fetch(ARCHIVE)) as archive:
         return {
             split: parse_trees(archive.read(f"trees/{split}.txt").decode(), f"{split}.txt", 5)

@@ -70,16 +70,20 @@ def class_sources(old_names: Sequence[str], new_names: Sequence[str]) -> list[li
     if not old or not new:
         return None
     by_name = [[old.index(key)] for key in new] if set(new) <= set(old) else None
-    by_meaning = _by_sentiment(_sentiments(old), _sentiments(new))
+    by_meaning = _by_sentiment(_sentiments(old_names), _sentiments(new_names))
     if by_name and by_meaning and by_name != by_meaning and isinstance(new[0], float):
         return None  # 0 and 1 may be a scale of their own, or the first two of 0 to 4.
     return by_meaning or by_name
 
 
-def _sentiments(keys: list[Key]) -> list[float]:
+def as_sentiments(names: Sequence[str]) -> Sequence[str]:
+    """The names, or what they stand for if they are numbers that are usual for sentiment."""
+    return SCALES[len(names)] if list(map(label_key, names)) in _NUMBERED_SCALES else names
+
+
+def _sentiments(names: Sequence[str]) -> list[float]:
     """Each class's value in `POLARITIES`, or an empty list if these are not sentiments."""
-    if keys in _NUMBERED_SCALES:
-        keys = list(SCALES[len(keys)])
+    keys = list(map(label_key, as_sentiments(names)))
     values = [POLARITIES[str(key)] for key in keys if key in POLARITIES]
     return values if len(set(values)) == len(keys) else []
 

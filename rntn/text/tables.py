@@ -4,13 +4,14 @@ import csv
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from rntn.errors import InputError
+from rntn.storage import not_text, reading
 from rntn.text import forms
 from rntn.text.columns import Columns, Places, find_places, listed, name_key
 from rntn.text.labels import label_key
@@ -96,8 +97,7 @@ def open_table(
     with ExitStack() as stack:
 
         def read() -> Iterator[str]:
-            opened = forms.decoded_lines(path, encoding, setting("encoding"), MAX_ROW_CHARACTERS)
-            return stack.enter_context(opened)
+            return stack.enter_context(closing(_lines(path, encoding, setting("encoding"))))
 
         lines = read()
         head = _head(lines)
@@ -128,6 +128,15 @@ def open_table(
             )
         _check_places(places, header, path)
         yield Table(header, separator, places, _records(rows, places, header, path), has_header)
+
+
+def _lines(path: Path, encoding: str, setting: str) -> Generator[str, None, None]:
+    """The file's lines with their ends. One that is longer than a row may be comes in pieces."""
+    with reading(path, encoding=encoding, setting=setting, newline="") as file:
+        for number, line in enumerate(iter(lambda: file.readline(MAX_ROW_CHARACTERS), ""), 1):
+            if "\0" in line:  # Zeros fill UTF-16 and binary files.
+                raise not_text(f"{path}:{number}", encoding, setting)
+            yield line.removeprefix("\ufeff")
 
 
 def _head(lines: Iterator[str]) -> list[str]:

@@ -53,7 +53,7 @@ def reshaped(trees: Trees, shape: Shape) -> Trees:
     _, shared, in_new = np.intersect1d(gold, ours, assume_unique=True, return_indices=True)
     new.labels[in_new] = trees.labels[unbroken[shared]]
     features = {}
-    for name in trees.features.keys() & {"target", "category", "pair", "row"}:
+    for name in trees.features.keys() & {"target", "category", "pair", "row", "whole"}:
         features[name] = new.feature(name, trees.features[name].shape[1:])
         features[name][in_new] = trees.features[name][unbroken[shared]]
     return new.with_features(**features)

@@ -4,14 +4,14 @@ lowercase: true
 shape: gold           # gold | balanced | left | right: the trees' own shape, or one without syntax
 supervision: phrases  # phrases | roots: which of the training labels are used
 trees: dependency     # dependency | parser: keep the given dependency trees, or parse their words
+parser: null          # a parser's run folder; null is the bundled one
 
-# data=files: PTB trees, or tables of labelled text (CSV, TSV, JSON Lines)
-train: null
-dev: null             # null holds out split.dev_share of the training file
+# data=files: trees (PTB, CoNLL-U, parent pointers) or tables (CSV, TSV, JSON, fastText)
+train: null           # a file, or a list of files
+dev: null             # null holds out split.dev_share of the training texts
 test: null
-classes: null         # trees: how many; null reads it from the training labels
+encoding: utf-8       # Excel's plain CSV is cp1252
+classes: null         # how many; null reads it from the training labels
 class_names: null
-text_column: text
-label_column: label
-encoding: utf-8       # of the files; Excel's plain CSV is cp1252
-parser: null          # tables: a parser's run folder; null is the bundled one
+text_column: text     # a name, a position from 0, or a list of two for sentence pairs
+label_column: label   # a name, a position, or a list of them for a distribution

@@ -3,15 +3,21 @@ import gzip
 import io
 import json
 import tempfile
+import tracemalloc
+from collections import Counter
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rntn.data.classes import number_classes
-from rntn.data.tables import Row, is_table, read_table
+from rntn.data.classes import find_classes
+from rntn.data.labelled import Labelled
+from rntn.data.schemes import match
+from rntn.data.tables import read_table
 from rntn.errors import InputError
+from rntn.text.forms import form_of
+from rntn.text.tables import open_table
 
 CLEAN = [("Good, really.", "pos"), ("Bad café", "neg")]
 
@@ -35,12 +41,81 @@ def read(folder, name, content, *columns):
             "a.tsv.gz",
             gzip.compress("text\tlabel\nGood, really.\tpos\nBad café\tneg\n".encode(), mtime=0),
         ),
+        ("a.txt", "text\tlabel\nGood, really.\tpos\nBad café\tneg\n"),
+        ("a.txt", "__label__pos Good, really.\n\nBad café __label__neg\n"),
+        ("a.csv", 'text,label\n"Good, really.",pos,\nBad café,neg,\n'),
+        ("a.tsv", "sentence\tsentiment\nGood, really.\tpos\nBad café\tneg\n"),
+        (
+            "a.json",
+            '[\n {"text": "Good, really.",\n "label": "pos"},\n'
+            '{"text": ["Bad", "café"], "label": "neg"}]',
+        ),
         ("a.jsonl", '{"Text":"Good, really.","label":"pos"}\n\n{"label":"neg","text":"Bad café"}'),
     ],
 )
 def test_a_table_as_people_save_it_reads_as_the_clean_one(tmp_path, name, content):
-    assert is_table(name)
     assert read(tmp_path, name, content) == CLEAN
+    assert form_of(tmp_path / name) == "table"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "form"),
+    [
+        ("a.txt", "(3 (2 a) (3 treat))", "trees"),
+        ("a.csv", "\ufeff\n( (S\n  (NP (DT The) (NN film))))", "trees"),
+        ("a", "(1 good)\n(0 bad)", "trees"),
+        ("a.tsv", "# text = Go\n1\tGo\tgo\tVERB\tVB\t_\t0\troot\t_\t_\r\n", "conllu"),
+        ("a.txt", "id,text\n1,Fine", "table"),
+        ("a.txt", "(1 star) Awful.", "text"),
+        ("a.txt", "(Spoilers ahead)\nHe dies.", "text"),
+        ("a.txt", "Good, funny, warm\nA review, of sorts\n[1] {sic}", "text"),
+        ("a.txt", "", "text"),
+    ],
+)
+def test_content_decides_a_files_form(tmp_path, name, content, form):
+    (tmp_path / name).write_text(content, encoding="utf-8")
+    assert form_of(tmp_path / name) == form
+
+
+@pytest.mark.parametrize("top", ["", "Mood,Nr,Remark\n", "0,1,2\n", "Tweets of May\n\n"])
+@pytest.mark.parametrize("separator", ",;\t")
+def test_columns_go_by_position_with_or_without_a_header(tmp_path, top, separator):
+    content = (top + 'up,7,"Go; see it"\ndown,8,Bad\n').replace(",", separator)
+    assert read(tmp_path, "a.txt", content, 2, 0) == [("Go; see it", "up"), ("Bad", "down")]
+
+
+def test_records_keep_their_cells_ids_and_empty_texts(tmp_path):
+    (path := tmp_path / "a.csv").write_bytes(b'ID;text;n\r\n007;"a\r\nb"; 1.50\r\n;;x\r\n')
+    with open_table(path) as table:
+        assert (table.header, table.separator) == (["ID", "text", "n"], ";")
+        assert [(row.line, row.id, row.cells) for row in table.records] == [
+            (2, "007", ["007", "a\r\nb", " 1.50"]),
+            (4, "4", ["", "", "x"]),
+        ]
+    path.write_text("text\nGood\n\nBad\n\n")
+    with open_table(path) as table:
+        assert [row.text for row in table.records] == ["Good", "", "Bad"]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.json"])
+def test_a_table_streams_in_constant_memory(tmp_path, name):
+    text, count = "word " * 400, 15_000  # 30 MB
+    one_line = json.dumps([{"text": text}] * count)
+    (tmp_path / name).write_text(one_line if "json" in name else "text\n" + f"{text}\n" * count)
+    tracemalloc.start()
+    with open_table(tmp_path / name) as table:
+        assert len({row.id for row in table.records}) == count
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20e6
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_is_one_setting(tmp_path, encoding):
+    content = 'text,label\n"Good, really.",pos\nBad café,neg'.encode(encoding)
+    assert read(tmp_path, "a.csv", content, "text", "label", encoding) == CLEAN
+    with pytest.raises(InputError, match=r"a.csv:[13]: not UTF-8.*data.encoding"):
+        read(tmp_path, "a.csv", content)
 
 
 def test_other_columns_can_be_named(tmp_path):
@@ -72,9 +147,12 @@ def test_rows_without_a_label_or_a_text_are_counted(tmp_path, caplog):
         ("a.csv", "text,label\ncafé,1".encode("cp1252"), "not UTF-8"),
         ("a.xlsx", "PK", "save this table as CSV"),
         ("a.jsonl", '{"text":"a","label":1}\n{"text":', "a.jsonl:2: not one JSON object"),
-        ("a.jsonl", '{"text":"a","label":[1]}', "a.jsonl:1: label must be one"),
-        ("a.jsonl", '{"text":"a","stars":1}', "found 'stars, text'"),
-        ("a.json", '[{"text":"a","label":1}]', "not one JSON object a line"),
+        ("a.jsonl", '{"text":{"a":1},"label":1}', "a.jsonl:1: 'text' must be a string"),
+        ("a.csv", "label,text,x\n1,A,b\n0,Good, but dull,\n", "a.csv:3: 4 cells"),
+        ("a.csv", "label,text,x\n1,A,b\n0,Good\n", "a.csv:3: 2 cells"),
+        ("a.txt", "__label__a One\n__label__a __label__b Two", "a.txt:2: 2 labels"),
+        ("a.jsonl", '{"text":"a","stars":1}', "found 'text,stars'"),
+        ("a.json", '[{"text":"a","label":1}', "closing bracket is missing"),
         pytest.param("a.jsonl", "[" * 100_000, "nested too deeply", id="deep"),
     ],
 )
@@ -109,12 +187,13 @@ def test_noise_gives_rows_or_a_message(start, noise, name):
 
 
 def classes(train, dev=(), given=None):
-    tables = {
-        Path(name): [Row(line, "x", label, "") for line, label in enumerate(labels, 2)]
-        for name, labels in (("train", train), ("dev", dev))
-    }
-    names, numbers = number_classes(tables, given)
-    return names, [numbers[label] for label in train]
+    def file(name, labels):
+        return Labelled(name, Counter(labels), None, lambda x: f"{name}:{labels.index(x) + 2}")
+
+    found = find_classes([file("train", train)], list(map(str, given or ())))
+    numbers = dict(zip(Counter(train), match(file("train", train), found).labels, strict=True))
+    match(file("dev", dev), found)
+    return found.names, [numbers[label] for label in train]
 
 
 @pytest.mark.parametrize(
@@ -131,6 +210,12 @@ def classes(train, dev=(), given=None):
             [1, 0, 2],
         ),
         (["été", "e\u0301te\u0301", "ｂ", "b.", "b", "b"], None, ["b", "été"], [1, 1, 0, 0, 0, 0]),
+        (
+            ["positive", "somewhat negative", "Somewhat positive", "negative"],
+            None,
+            ["negative", "somewhat negative", "Somewhat positive", "positive"],
+            [3, 1, 2, 0],
+        ),
         (["sport", "Art"], None, ["Art", "sport"], [1, 0]),
         (["low", "High"], ["low", "mid", "high"], ["low", "mid", "high"], [0, 2]),
         (["1", "2", "3"], ["a", "b", "c"], ["a", "b", "c"], [0, 1, 2]),
@@ -150,10 +235,10 @@ def test_labels_become_ordered_classes(labels, given, names, numbers):
         (["pos", "neg"], ["postive"], None, "dev:2: the label 'postive'"),
         (["0", "1", "one"], [], None, "train:4: the labels mix"),
         (["1", "1.0"], [], None, "two classes"),
-        ([str(n / 100) for n in range(50)], [], None, "round scores"),
+        ([str(n) for n in range(1001)], [], None, "too many classes"),
         (["1", "2"], [], ["a", "b", "c"], "from 0 or from 1"),
         (["0", "1", "7"], [], ["a", "b"], "train:4: the label '7'"),
-        (["0", "1"], ["-1"], ["a", "b", "c"], "dev:2: the label '-1'"),
+        (["0", "1"], ["-1", "0"], ["a", "b", "c"], "dev:2: the label '-1'"),
         (["a"], [], ["a", "A"], "twice"),
     ],
 )

@@ -1,7 +1,8 @@
 import pytest
 
 import rntn
-from rntn.data.table_trees import read_table_splits
+from rntn.data.files import read_gold
+from rntn.data.labelled import Reading, read_labelled
 from rntn.errors import InputError
 
 
@@ -11,7 +12,8 @@ def read(tmp_path, monkeypatch):
 
     def read(text):
         (tmp_path / "train.csv").write_text(text, encoding="utf-8")
-        return read_table_splits({"train": tmp_path / "train.csv"})[0]["train"]
+        names = sorted(read_labelled(tmp_path / "train.csv", Reading()).counts)
+        return read_gold(tmp_path / "train.csv", names).trees
 
     return read
 
@@ -65,7 +67,7 @@ def test_parses_are_cached_by_content(read, tmp_path, monkeypatch):
     assert labelled(read(table.replace(",1", ",-1")))[0] == ("It is good .", 0)
     assert len(calls) == 1
 
-    [cached] = (tmp_path / "cache" / "parses").iterdir()
+    [cached] = (tmp_path / "cache" / "parses").glob("*/*.safetensors")
     cached.write_bytes(cached.read_bytes()[:-4] + b"\1\0\0\0")
     assert read(table).content_hash == first.content_hash
     assert "fine" in read(table.replace("good", "fine")).words
