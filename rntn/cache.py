@@ -20,6 +20,7 @@ def cached(
     make: Callable[[Path | None], Thing],
     load: Callable[[Path], Thing],
     save: Callable[[Thing, Path], None],
+    root: Path | None = None,
 ) -> Thing:
     """Load a thing, or make it while other processes wait. A cache that fails costs only time.
 
@@ -29,8 +30,9 @@ def cached(
         make: Makes it. It is given a folder for checkpoints, or None if the cache is read-only.
         load: Reads it from a folder, and raises `InputError` if it is missing or damaged.
         save: Writes it to a folder.
+        root: Where to keep it, if not in the user's cache.
     """
-    folder = cache_dir() / kind / digest(key)
+    folder = (root or cache_dir()) / kind / digest(key)
     with ExitStack() as stack:
         try:
             stack.enter_context(locked(folder))

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
-from scipy import stats
+from scipy import special, stats
 
 ALPHA = 0.05
 
 
 class Summary(NamedTuple):
-    """A mean, the sample's standard deviation, and Student's 95% interval for the mean."""
+    """A mean, the sample's standard deviation, and a 95% interval for the mean."""
 
     mean: float
     sd: float | None
@@ -19,13 +19,38 @@ class Summary(NamedTuple):
     high: float | None
 
 
-def summarise(values: Sequence[float]) -> Summary:
+def summarise(values: Sequence[float], held_out: float = 0.0) -> Summary:
+    """Student's interval. For the scores of folds, `held_out` is as in `corrected_t`."""
     mean = float(np.mean(values))
     if len(values) < 2:
         return Summary(mean, None, None, None)
-    sd = float(np.std(values, ddof=1))
-    half = float(stats.t.isf(ALPHA / 2, len(values) - 1) * sd / np.sqrt(len(values)))
-    return Summary(mean, sd, mean - half, mean + half)
+    half = float(special.stdtrit(len(values) - 1, 1 - ALPHA / 2)) * _error(values, held_out)
+    return Summary(mean, float(np.std(values, ddof=1)), mean - half, mean + half)
+
+
+def corrected_t(differences: Sequence[float], held_out: float) -> float:
+    """A paired t-test over J folds, whose training sets overlap (Nadeau and Bengio 2003).
+
+    The variance of the mean is taken to be (1 / J + `held_out`) s², where `held_out` is the
+    number of held-out examples divided by the number of training examples.
+    """
+    error = _error(differences, held_out)
+    return _t_test(float(np.mean(differences)), error, len(differences) - 1)
+
+
+def bootstrap(difference: float, resampled: Float[np.ndarray, " samples"], examples: int) -> float:
+    """A t-test whose standard error is the spread of the difference over resampled examples."""
+    return _t_test(difference, float(np.std(resampled, ddof=1)), max(examples - 1, 1))
+
+
+def _error(values: Sequence[float], held_out: float) -> float:
+    return float(np.std(values, ddof=1) * np.sqrt(1 / len(values) + held_out))
+
+
+def _t_test(difference: float, error: float, freedom: float) -> float:
+    if error == 0:
+        return float(difference == 0)
+    return float(2 * special.stdtr(freedom, -abs(difference) / error))
 
 
 def mcnemar(differences: Float[np.ndarray, " sentences"]) -> float:
@@ -50,25 +75,33 @@ def wilcoxon(first: Sequence[float], second: Sequence[float]) -> float:
 
 
 def welch(first: Sequence[float], second: Sequence[float]) -> float | None:
-    """Welch's test of two means. A lone score is taken as exact; two lone ones have no test."""
+    """Welch's test of two means. A lone score is taken as exact; two lone ones have no test.
+
+    With two runs against many, Welch's test alone rejects too often. So the p-value is never
+    let fall below that of Student's test, which is exact for identical systems.
+    """
     if len(first) < 2:
         first, second = second, first
     if len(first) < 2:
         return None
-    if np.ptp(first) == np.ptp(second) == 0:
-        return float(first[0] == second[0])
-    moments = [
-        (np.mean(scores), np.std(scores, ddof=len(scores) > 1), max(len(scores), 2))
-        for scores in (first, second)
-    ]
-    return float(stats.ttest_ind_from_stats(*moments[0], *moments[1], equal_var=False).pvalue)
+    difference = float(np.mean(first) - np.mean(second))
+    if len(second) < 2 or np.ptp(first) == np.ptp(second) == 0:
+        return _t_test(difference, _error(first, 0), len(first) - 1)
+    moments = [(np.mean(each), np.std(each, ddof=1), len(each)) for each in (first, second)]
+    return max(
+        float(stats.ttest_ind_from_stats(*moments[0], *moments[1], equal_var=pooled).pvalue)
+        for pooled in (False, True)
+    )
 
 
-def holm(p_values: Sequence[float | None]) -> list[float | None]:
-    """Holm's correction for multiple comparisons. None stands for a test that was not made."""
+def holm(p_values: Sequence[float | None], unseen: int = 0) -> list[float | None]:
+    """Holm's correction for multiple comparisons. None stands for a test that was not made.
+
+    `unseen` counts further comparisons from which these were picked after seeing the scores.
+    """
     made = sorted((p, index) for index, p in enumerate(p_values) if p is not None)
     adjusted: list[float | None] = [None] * len(p_values)
     highest = 0.0
     for rank, (p, index) in enumerate(made):
-        highest = adjusted[index] = min(1.0, max(highest, p * (len(made) - rank)))
+        highest = adjusted[index] = min(1.0, max(highest, p * (len(made) + unseen - rank)))
     return adjusted

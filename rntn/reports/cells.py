@@ -1,48 +1,59 @@
-"""How scores and tests are worded in a table."""
+"""How metrics, scores and tests are worded."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable
 
-from rntn.reports.systems import Comparison, System
-from rntn.reports.tables import Table
+from rntn.evaluation.significance import Summary
+from rntn.reports.answers import ACCURACIES
+from rntn.reports.comparisons import ONE_SEED, Comparison
+from rntn.reports.systems import SPLITS, System
+
+_PERCENTAGES = (*ACCURACIES, "macro_f1", "majority")
+_TITLES = {"x_but_y": "X but Y", "macro_f1": "macro-F1"}
 
 
-def title(figure: str) -> str:
-    return "X but Y" if figure == "x_but_y" else figure.replace("_", " ")
+def title(metric: str) -> str:
+    return _TITLES.get(metric, metric.replace("_", " "))
 
 
-def score_text(system: System, split: str, figure: str) -> str:
-    if (summary := system.summary(split, figure)) is None:
+def is_percentage(metric: str, systems: Iterable[System]) -> bool:
+    if metric == "mean":
+        return all(set(system.metrics) & set(ACCURACIES) for system in systems)
+    return metric in _PERCENTAGES
+
+
+def decimals(metric: str, systems: Iterable[System]) -> int:
+    """One for a percentage. Otherwise about four digits, as in a correlation of 0.8676."""
+    if is_percentage(metric, systems := list(systems)):
+        return 1
+    sizes = [
+        abs(x) for each in systems for split in SPLITS for x in each.scores(split, metric) if x
+    ]
+    if metric in ("pearson", "spearman") or not sizes or 0.01 <= min(sizes) < 1:
+        return 4
+    return min(max(3 - math.floor(math.log10(min(sizes))), 0), 10)
+
+
+def score_text(summary: Summary | None, places: int) -> str:
+    if summary is None:
         return ""
-    return f"{summary.mean:.1f}" + ("" if summary.sd is None else f" ± {summary.sd:.1f}")
+    return f"{summary.mean:.{places}f}" + (
+        "" if summary.sd is None else f" ± {summary.sd:.{places}f}"
+    )
 
 
-def interval_text(system: System, split: str, figure: str) -> str:
-    summary = system.summary(split, figure)
-    return f"[{summary.low:.1f}, {summary.high:.1f}]" if summary and summary.sd is not None else ""
+def interval_text(summary: Summary | None, places: int) -> str:
+    if summary is None or summary.sd is None:
+        return ""
+    return f"[{summary.low:.{places}f}, {summary.high:.{places}f}]"
 
 
 def p_text(p: float | None) -> str:
     return "" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def comparison_table(comparisons: Sequence[Comparison], split: str, figure: str) -> Table:
-    rows = [
-        {
-            "first": each.first,
-            "second": each.second,
-            "difference": f"{each.difference:+.2f}",
-            "McNemar p": p_text(each.mcnemar),
-            "Wilcoxon p": p_text(each.wilcoxon),
-            "Welch p": p_text(each.welch),
-            "significant": "yes" if each.significant else "no",
-        }
-        for each in comparisons
-    ]
-    return Table(
-        f"Comparisons on {split} {title(figure)}",
-        rows,
-        "Each column of p-values has Holm's correction. McNemar's test is over sentences; "
-        "Wilcoxon's (paired) and Welch's are over seeds or folds. Significant: McNemar's and "
-        "Welch's are both under 0.05 (between single runs, McNemar's alone, which says nothing "
-        "of other seeds). Wilcoxon's cannot get there with fewer than six pairs.",
-    )
+def evidence_text(comparison: Comparison) -> str:
+    """The p-value, or why there is none."""
+    if comparison.p is None:
+        return ONE_SEED if comparison.one_seed else "no test applies"
+    return f"p {p_text(comparison.p)}" + ", over runs alone" * comparison.runs_alone

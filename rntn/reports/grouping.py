@@ -1,150 +1,150 @@
-"""Finding the runs in a folder, and what varied between them."""
+"""Which runs are one system, and what varied between the systems."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import Any
 
-from rntn.errors import InputError
-from rntn.reports.systems import System, flattened, is_repeat, repeat_of
-from rntn.reports.tables import Row
-from rntn.runs.folder import Run
+from rntn.reports.origins import KINDS, Origins, traced, versions
+from rntn.reports.systems import System
+from rntn.reports.trials import Settings, Trial, repeat_of
 from rntn.storage import digest
 
-Settings = dict[str, Any]
+VERSIONS = tuple(f"{kind}_version" for kind in KINDS)
 
-_NO_EFFECT = ("out", "overwrite", "search")
+_PRESETS = ("experiment", "recipe", "recipe.name")  # They act only through other settings.
+_FOLLOWERS = ("optimizer.name", "schedule.name", "head.name")  # They often come with a preset.
 _SHORT_NAME = 3  # With more settings than this, a name gives only the unusual ones.
-_INPUTS = ("data.", "split.", "embedding.", "train.init")
+_LONGEST_LABEL = 48
 
 
-def find_runs(folder: Path) -> tuple[list[Run], list[Row]]:
-    """The finished runs at any depth, oldest first, and a row on why each other run is left out."""
-    if not folder.is_dir():
-        raise InputError(f"{folder}: no such folder; give the `out=` of a sweep")
-    files = sorted(folder.rglob("metrics.json"), key=lambda file: (file.stat().st_mtime_ns, file))
-    if not files:
-        raise InputError(f"{folder}: no runs of `rntn train` here (no metrics.json at any depth)")
-    finished: dict[str, Run] = {}
-    left_out = []
-    for file in files:
-        run = Run(file.parent)
-        status, reason = _status(run)
-        if status == "finished":
-            hashes = [run.metrics.get(key) for key in ("source", "data", "inputs")]
-            key = digest([_settings(run), repeat_of(run), hashes])
-            if finished.setdefault(key, run) is run:
-                continue
-            status, reason = "repeated", f"the same job as {finished[key].path.name}"
-        name = run.path.relative_to(folder).as_posix()
-        left_out.append({"run": name, "status": status, "reason": reason})
-    return list(finished.values()), sorted(left_out, key=lambda row: row["run"])
+@dataclass
+class _Group:
+    settings: Settings
+    format: int
+    origins: Origins = field(default_factory=dict)
+    runs: list[Trial] = field(default_factory=list)
 
 
-def _status(run: Run) -> tuple[str, str]:
-    try:
-        metrics, config = run.metrics, run.config
-    except InputError as error:
-        return "damaged", str(error).replace(f"{run.path}/", "")
-    if not (isinstance(metrics, dict) and isinstance(config, dict) and "status" in metrics):
-        return "damaged", "metrics.json or config.yaml was not written by `rntn train`"
-    if metrics["status"] == "running":
-        return "unfinished", "still running, or interrupted; the same command resumes it"
-    return metrics["status"], str(metrics.get("error") or "")
-
-
-def _settings(run: Run) -> Settings:
-    return {
-        key: value
-        for key, value in _in_use(run).items()
-        if key.partition(".")[0] not in _NO_EFFECT and not is_repeat(key)
-    }
-
-
-def _in_use(run: Run) -> Settings:
-    """Less the keys that a run did not read: a wider sweep reuses it whatever they were."""
-    flat = flattened(run.config)
-    unread = () if flat.get("data.name") == "files" else ("data.train", "data.dev", "data.test")
-    with suppress(InputError):
-        used = {f"embedding.{key}" for key in run.identity["embedding"]}
-        flat = {k: v for k, v in flat.items() if k in used or not k.startswith("embedding.")}
-    return {key: value for key, value in flat.items() if key not in unread}
-
-
-def group_runs(runs: Sequence[Run]) -> tuple[list[System], list[str]]:
+def group_runs(runs: Sequence[Trial]) -> tuple[list[System], list[str]]:
     """The systems, each with all the settings that varied; and the settings that name them."""
-    groups: dict[str, tuple[Settings, list[Run]]] = {}
-    for run, versions in zip(runs, _versions(runs), strict=True):
-        settings = _settings(run) | versions
-        groups.setdefault(digest(settings), (settings, []))[1].append(run)
-    everything = [settings for settings, _ in groups.values()]
-    keys = dict.fromkeys(key for settings in everything for key in settings)
-    varied = [key for key in keys if len({settings.get(key) for settings in everything}) > 1]
-    naming = _naming(everything, varied)
+    groups = _groups(runs)
+    everything = [group.settings for group in groups]
+    # A key that an older format lacks is no difference in itself.
+    varied = set(differing(everything, missing_counts=False)).union(
+        *(
+            differing([g.settings for g in groups if g.format == f])
+            for f in {g.format for g in groups}
+        )
+    )
+    keys = [key for key in dict.fromkeys(k for each in everything for k in each) if key in varied]
+    naming = _naming(everything, keys)
+    usual = _usual(everything, naming)
 
-    usual = _usual(everything, naming[1:]) if len(naming) > _SHORT_NAME else {}
-
-    def order(group: tuple[Settings, list[Run]]) -> list[Any]:
-        values = map(group[0].get, naming)
+    def order(group: _Group) -> list[Any]:
+        values = map(group.settings.get, naming)
         return [(0, v) if isinstance(v, int | float) else (1, str(v)) for v in values]
 
     systems = [
         System(
-            _name(settings, naming or ["model.name"], usual),
-            sorted(members, key=lambda run: [(key, value or 0) for key, value in repeat_of(run)]),
-            {key: settings.get(key) for key in varied},
+            overrides(
+                (key, group.settings.get(key))
+                for key in naming or ["model.name"]
+                if (key, group.settings.get(key)) not in usual.items()
+            ),
+            sorted(group.runs, key=lambda run: [(key, v or 0) for key, v in repeat_of(run)]),
+            {k: group.settings.get(k) for k in keys if k in group.settings or k in naming},
+            group.origins,
         )
-        for settings, members in sorted(groups.values(), key=order)
+        for group in sorted(groups, key=order)
     ]
+    _label(systems)
     return systems, naming
 
 
-def _versions(runs: Sequence[Run]) -> list[Settings]:
-    """Number the versions of a model's source and of the data, which a config does not show."""
-    seen: dict[str, list[str]] = defaultdict(list)
+def _groups(runs: Sequence[Trial]) -> list[_Group]:
+    groups: dict[str, _Group] = {}
+    for run, (settings, origins) in zip(runs, traced(runs), strict=True):
+        effective = {key: value for key, value in settings.items() if key not in _PRESETS}
+        new = _Group(settings, run.metrics.get("format_version", 1))
+        group = groups.setdefault(digest([effective, sorted(origins.values())]), new)
+        group.origins |= origins
+        group.runs.append(run)
+    for kind, key in zip(KINDS, VERSIONS, strict=True):
+        numbers = versions([group.origins for group in groups.values()], kind)
+        for group, number in zip(groups.values(), numbers, strict=True):
+            group.settings[key] = number
+    return list(groups.values())
 
-    def number(subject: Any, version: Any) -> int:
-        versions = seen[digest(subject)]
-        if digest(version) not in versions:
-            versions.append(digest(version))
-        return versions.index(digest(version)) + 1
 
-    def versions(run: Run) -> Settings:
-        flat, metrics = _in_use(run), run.metrics
-        named = {k: v for k, v in flat.items() if k.startswith(_INPUTS) and k != "data.seed"}
-        return {
-            "source_version": number(flat.get("model.name"), metrics.get("source")),
-            "data_version": number(named, [metrics.get("data"), metrics.get("inputs")]),
-        }
+def differing(everything: Sequence[Settings], missing_counts: bool = True) -> list[str]:
+    """The keys that have more than one value."""
+    return [
+        key
+        for key in dict.fromkeys(key for settings in everything for key in settings)
+        if len({each.get(key) for each in everything if missing_counts or key in each}) > 1
+    ]
 
-    return list(map(versions, runs))
+
+def is_choice(key: str) -> bool:
+    """Whether a setting picks a whole group of others, as `model=rnn` does."""
+    return key.endswith(".name") or key in (*_PRESETS, *VERSIONS)
 
 
 def _naming(everything: Sequence[Settings], varied: Sequence[str]) -> list[str]:
-    """The varied settings, less those that only follow a choice such as `model=rnn`."""
+    """The varied settings, less those that only follow a choice."""
 
     def kinds(keys: Sequence[str]) -> int:
         return len({tuple(map(settings.get, keys)) for settings in everything})
 
-    choices = [key for key in varied if key.endswith(".name") or key == "experiment"]
     chosen: list[str] = []
-    # An optimiser is the likeliest to have come with a model or a preset.
-    for key in sorted(choices, key=lambda key: (key != "model.name", key == "optimizer.name")):
-        if key != "optimizer.name" or kinds([*chosen, key]) > kinds(chosen):
+    for key in sorted(
+        filter(is_choice, varied), key=lambda k: (k != "model.name", k in _FOLLOWERS)
+    ):
+        if key not in _FOLLOWERS or kinds([*chosen, key]) > kinds(chosen):
             chosen.append(key)
     return chosen + [key for key in varied if kinds([*chosen, key]) > kinds(chosen)]
 
 
-def _usual(everything: Sequence[Settings], keys: Sequence[str]) -> Settings:
-    """The values that most systems have."""
+def _usual(everything: Sequence[Settings], naming: Sequence[str]) -> Settings:
+    """The values that names leave out, since most systems have them."""
+    keys = [key for key in naming[1:] if key not in VERSIONS] if len(naming) > _SHORT_NAME else []
     counts = Counter((key, settings.get(key)) for settings in everything for key in keys)
     return {key: value for (key, value), count in counts.items() if 2 * count > len(everything)}
 
 
-def _name(settings: Settings, keys: Sequence[str], unsaid: Settings) -> str:
-    pairs = [(key, settings.get(key)) for key in keys]
-    return " ".join(override(*pair) for pair in pairs if pair not in unsaid.items())
+def _label(systems: Sequence[System]) -> None:
+    """Shorten paths to their last part. If a name is still too long, number all the systems."""
+    labels = []
+    for system in systems:
+        label = system.name
+        for value in system.settings.values():
+            for path in value if isinstance(value, tuple) else [value]:
+                if isinstance(path, str) and PurePath(path).is_absolute():
+                    label = label.replace(path, PurePath(path).name)
+        labels.append(label)
+    if len(set(labels)) < len(labels) or any(len(label) > _LONGEST_LABEL for label in labels):
+        labels = [f"S{number}" for number in range(1, len(labels) + 1)]
+    for system, label in zip(systems, labels, strict=True):
+        system.label = label
+
+
+def legend(systems: Sequence[System], naming: Sequence[str]) -> dict[str, str]:
+    """All that differs between these systems and that their labels do not say."""
+    lines = {system.label: system.name for system in systems if system.label != system.name}
+    everything = [system.settings for system in systems]
+    if usual := _usual(everything, naming):
+        lines["Unless named"] = overrides(usual.items())
+    followers = [
+        key
+        for key in differing(everything, missing_counts=False)
+        if key not in naming and not key.endswith("._target_")
+    ]
+    for settings in everything if followers else ():
+        choice = overrides((key, settings[key]) for key in naming if is_choice(key))
+        lines[f"With {choice}"] = overrides((k, settings[k]) for k in followers if k in settings)
+    return {name: line for name, line in lines.items() if line}
 
 
 def heading(key: str) -> str:
@@ -162,3 +162,7 @@ def value_text(value: Any) -> str:
 
 def override(key: str, value: Any) -> str:
     return f"{heading(key)}={value_text(value)}"
+
+
+def overrides(pairs: Iterable[tuple[str, Any]]) -> str:
+    return " ".join(override(*pair) for pair in pairs)

@@ -1,202 +1,121 @@
-"""Runs that differ only in seed or fold, taken together; and the tests between two such systems."""
+"""Runs that differ only in seed or fold, taken together."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from functools import cached_property
+from typing import Any
 
 import numpy as np
-from jaxtyping import Float
 
 from rntn.evaluation import significance
-from rntn.evaluation.probes import PROBES, probe_outcomes
-from rntn.storage import digest
-from rntn.tasks.accuracy import accuracies, outcomes
-from rntn.trees.trees import Trees
+from rntn.evaluation.probes import PROBES
+from rntn.reports.answers import Answers, answers
+from rntn.reports.origins import Origins
+from rntn.reports.trials import Predicted, Settings, Trial, folds_of, held_out_ratio, repeat_of
+from rntn.tasks.accuracy import FIGURES
+from rntn.tasks.metrics import LOWER_IS_BETTER
 
-Predictions = tuple[Trees, Float[np.ndarray, "nodes classes"]]
-
-
-class Trial(Protocol):
-    """What is read of a run. Linear baselines and ensembles offer the same."""
-
-    @property
-    def config(self) -> dict[str, Any]: ...
-
-    @property
-    def metrics(self) -> dict[str, Any]: ...
-
-    def predictions(self, split: str) -> Predictions: ...
-
-
-@dataclass(frozen=True)
-class Predicted:
-    """A trial that is nothing but its predictions."""
-
-    splits: dict[str, Predictions]
-    config: dict[str, Any]
-    metrics: dict[str, Any]
-
-    @classmethod
-    def scored(
-        cls, splits: dict[str, Predictions], config: Any, scale: bool = True, **metrics: Any
-    ) -> "Predicted":
-        figures = {split: accuracies(*each, scale) for split, each in splits.items()}
-        return cls(splits, config, figures | metrics)
-
-    def predictions(self, split: str) -> Predictions:
-        return self.splits[split]
-
-
-def flattened(config: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """`{"model": {"dim": 25}}` as `{"model.dim": 25}`. A list becomes a tuple, to be hashable."""
-    flat: dict[str, Any] = {}
-    for key, value in config.items():
-        if isinstance(value, dict):
-            flat |= flattened(value, f"{prefix}{key}.")
-        else:
-            flat[f"{prefix}{key}"] = tuple(map(str, value)) if isinstance(value, list) else value
-    return flat
-
-
-def is_repeat(key: str) -> bool:
-    """Whether runs that differ only in this setting are repeats of one system."""
-    return key.rpartition(".")[2] == "seed" or key == "split.fold"
-
-
-def repeat_of(run: Trial) -> tuple[tuple[str, Any], ...]:
-    return tuple(sorted(item for item in flattened(run.config).items() if is_repeat(item[0])))
-
-
-class _Answers(NamedTuple):
-    """One run's answers under one figure."""
-
-    questions: str
-    """Equal for runs that were asked about the same sentences."""
-    right: Float[np.ndarray, " sentences"]
-    cases: int
+SPLITS = ("dev", "test")
 
 
 @dataclass(eq=False)
 class System:
+    """One method on one version of the data and the code, with its runs."""
+
     name: str
     runs: Sequence[Trial]
-    settings: dict[str, Any] = field(default_factory=dict)
-    _answered: dict[tuple[str, bool], list[dict[str, _Answers]]] = field(
+    settings: Settings = field(default_factory=dict)
+    origins: Origins = field(default_factory=dict)
+    label: str = ""
+    """What tables call it: its name, unless names are too long."""
+    _answered: dict[tuple[str, str], list[Answers]] = field(
         default_factory=dict, init=False, repr=False
     )
 
-    def scores(self, split: str, figure: str) -> list[float]:
-        """A percentage for each run, or none if any run lacks this figure or probe."""
-        if figure in PROBES:
-            return [100 * float(a.right.sum()) / a.cases for a in self.answers(split, figure)]
-        scores = [(run.metrics.get(split) or {}).get(figure) for run in self.runs]
-        return [] if None in scores else [float(score or 0) for score in scores]
+    def __post_init__(self) -> None:
+        self.label = self.label or self.name
 
-    def summary(self, split: str, figure: str) -> significance.Summary | None:
-        return significance.summarise(scores) if (scores := self.scores(split, figure)) else None
+    @cached_property
+    def is_random(self) -> bool:
+        """Whether another seed would give other scores. A linear baseline has no seed."""
+        return any(key.endswith("seed") for key, _ in repeat_of(self.runs[0]))
 
-    def answers(self, split: str, figure: str) -> list[_Answers]:
-        key = split, figure in PROBES
-        if key not in self._answered:
-            self._answered[key] = [_answers(*run.predictions(split), key[1]) for run in self.runs]
-        answered = self._answered[key]
-        return [each[figure] for each in answered] if all(figure in e for e in answered) else []
+    @cached_property
+    def metrics(self) -> list[str]:
+        """The names of its task's metrics."""
+        names = [name for split in SPLITS for name in self.runs[0].metrics.get(split) or ()]
+        return [
+            name
+            for name in dict.fromkeys([*FIGURES, *names])
+            if not name.endswith("_count") and name not in ("mean", "majority")
+            if any(self.scores(split, name) for split in SPLITS)
+        ]
+
+    @cached_property
+    def dev_sets(self) -> frozenset[str | None]:
+        return frozenset(self.hashes("dev"))
+
+    def hashes(self, split: str) -> list[str | None]:
+        """The content hash of each run's trees."""
+        return [run.metrics.get("data", {}).get(split) for run in self.runs]
+
+    def sign(self, metric: str) -> int:
+        """1 if higher is better, and -1 if lower is."""
+        return -1 if metric in self.runs[0].metrics.get("lower_is_better", LOWER_IS_BETTER) else 1
+
+    def scores(self, split: str, metric: str) -> list[float]:
+        """A score for each run, or none if any run lacks this metric or probe."""
+        if metric in PROBES:
+            return [100 * float(a.values.sum()) / a.cases for a in self.answers(split, metric)]
+        scores: list[Any] = [(run.metrics.get(split) or {}).get(metric) for run in self.runs]
+        usable = all(isinstance(score, int | float) and math.isfinite(score) for score in scores)
+        return list(map(float, scores)) if usable else []
+
+    def summary(self, split: str, metric: str) -> significance.Summary | None:
+        """Over seeds; or, if there are several folds, over the mean of each fold's seeds."""
+        if not (scores := self.scores(split, metric)):
+            return None
+        by_fold = defaultdict(list)
+        for fold, score in zip(folds_of(self.runs), scores, strict=True):
+            by_fold[fold].append(score)
+        if len(by_fold) == 1:
+            return significance.summarise(scores)
+        means = [float(np.mean(each)) for each in by_fold.values()]
+        return significance.summarise(means, held_out_ratio(self.runs[0]))
+
+    def answers(self, split: str, metric: str) -> list[Answers]:
+        """Each run's answers, or none if the metric cannot be computed from the predictions."""
+        if (split, metric) not in self._answered:
+            found = [
+                answers(*run.scored(split), metric, run.metrics[split].get(metric))
+                for run in self.runs
+                if run.metrics.get(split)
+            ]
+            complete = len(found) == len(self.runs) and all(found)
+            self._answered[split, metric] = list(filter(None, found)) if complete else []
+        return self._answered[split, metric]
 
     def ensemble(self) -> "System | None":
-        """The mean of the runs' probabilities; None unless several share their held-out trees."""
+        """The mean of the runs' predictions; None unless several share their held-out trees."""
         splits = {}
-        for split in ("dev", "test") if self.runs[0].metrics.get("test") else ("dev",):
-            trees, total = self.runs[0].predictions(split)
+        for split in filter(self.runs[0].metrics.get, SPLITS if len(self.runs) > 1 else ()):
+            trees, total = self.runs[0].scored(split)
             for run in self.runs[1:]:
-                others, probabilities = run.predictions(split)
+                others, rows = run.scored(split)
                 if others.content_hash != trees.content_hash:
                     break
-                total = total + probabilities
+                total = total + rows.astype(float)
             else:
                 splits[split] = trees, total / len(self.runs)
-        if len(self.runs) < 2 or not splits:
+        if not splits:
             return None
-        scale = bool(self.scores("dev", "binary_all"))
+        # An ensemble of other seeds would score otherwise, so it is as random as its members.
+        config = {"ensemble": {"seed": [run.config.get("seed") for run in self.runs]}}
+        trial = Predicted.of(splits, config, "binary_all" in self.metrics)
+        for split in splits:
+            known = {*self.metrics, "majority"}
+            trial.metrics[split] = {k: v for k, v in trial.metrics[split].items() if k in known}
         name = f"{self.name}, ensemble of {len(self.runs)}"
-        return System(name, [Predicted.scored(splits, {}, scale)], self.settings)
-
-
-def _answers(trees: Trees, probabilities: Any, probes: bool) -> dict[str, _Answers]:
-    sentences = [" ".join(words) for words in trees.sentences()]
-    found = {}
-    for figure, marks in (probe_outcomes if probes else outcomes)(trees, probabilities).items():
-        counts, right = (
-            np.add.reduceat(nodes.astype(int), trees.offsets[:-1])
-            for nodes in (marks[0], marks[0] & marks[1])
-        )
-        asked = np.flatnonzero(counts)
-        questions = [
-            [sentences[at] for at in asked],
-            counts[asked].tolist(),
-            probabilities.shape[1],
-        ]
-        if len(asked):
-            # A binary question is the same for a model of two classes and one of five.
-            questions = questions[:2] if figure.startswith("binary") else questions
-            found[figure] = _Answers(digest(questions), right[asked], int(counts.sum()))
-    return found
-
-
-class Comparison(NamedTuple):
-    """The first system's mean less the second's, and the p-value of each test that applies."""
-
-    first: str
-    second: str
-    difference: float
-    mcnemar: float
-    wilcoxon: float | None
-    welch: float | None
-
-    @property
-    def p(self) -> float:
-        """Small only if neither the choice of sentences nor of seeds explains the difference."""
-        return max(self.mcnemar, self.welch or 0)
-
-    @property
-    def significant(self) -> bool:
-        return self.p < significance.ALPHA
-
-
-def compare(pairs: Sequence[tuple[System, System]], split: str, figure: str) -> list[Comparison]:
-    """Test those pairs that were scored on the same sentences, with Holm's correction over all."""
-    made = [each for pair in pairs if (each := _compare(*pair, split, figure))]
-    tests = ("mcnemar", "wilcoxon", "welch")
-    corrected = [significance.holm([getattr(each, test) for each in made]) for test in tests]
-    return [Comparison._make([*each[:3], *p]) for each, *p in zip(made, *corrected, strict=True)]
-
-
-def _compare(first: System, second: System, split: str, figure: str) -> Comparison | None:
-    if not (first.scores(split, figure) and second.scores(split, figure)):
-        return None
-    answers = [system.answers(split, figure) for system in (first, second)]
-    shared = set.intersection(*({each.questions for each in runs} for runs in answers))
-    if not shared:
-        return None
-
-    scores: list[dict[Any, float]] = []
-    rights = []
-    for system, answered in zip((first, second), answers, strict=True):
-        by_questions = defaultdict(list)
-        scores.append({})
-        for run, each in zip(system.runs, answered, strict=True):
-            if each.questions in shared:
-                by_questions[each.questions].append(each.right)
-                scores[-1][repeat_of(run), each.questions] = 100 * each.right.sum() / each.cases
-        rights.append(np.concatenate([np.mean(by_questions[q], axis=0) for q in sorted(shared)]))
-
-    a, b = (list(each.values()) for each in scores)
-    paired = [(score, scores[1][key]) for key, score in scores[0].items() if key in scores[1]]
-    return Comparison(
-        first.name,
-        second.name,
-        float(np.mean(a) - np.mean(b)),
-        significance.mcnemar(rights[0] - rights[1]),
-        significance.wilcoxon(*zip(*paired, strict=True)) if len(paired) > 1 else None,
-        significance.welch(a, b),
-    )
+        return System(name, [trial], self.settings, self.origins)

@@ -1,24 +1,19 @@
-"""One table of text, written for a terminal, Markdown, LaTeX or HTML; and rows as CSV."""
+"""One table of text, written for a terminal, Markdown or HTML; and rows as CSV."""
 
 import csv
 import html
 import io
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from rntn.storage import printable
+from rntn.text.spreadsheet import inert
 
 Row = dict[str, Any]
 
 _NUMBER = re.compile(r"[-+<\[(]*\.?\d.*|")
-_LATEX = str.maketrans(
-    {character: "\\" + character for character in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
-    | {"±": r"$\pm$", "†": r"\dag{}", "*": "{*}"}
-)
 
 
 @dataclass(frozen=True)
@@ -28,6 +23,10 @@ class Table:
     title: str
     rows: list[dict[str, str]]
     note: str = ""
+    legend: dict[str, str] = field(default_factory=dict)
+    """The settings that a row's name, or a part of it, stands for."""
+    bold: list[tuple[int, str]] = field(default_factory=list)
+    """The row and the heading of each cell that is the best of its column."""
 
     def grid(self) -> list[list[str]]:
         """The headings, then the rows, with no control characters."""
@@ -35,14 +34,19 @@ class Table:
         body = [[row.get(heading, "") for heading in headings] for row in self.rows]
         return [[printable(cell) for cell in line] for line in [headings, *body]]
 
+    def boldness(self) -> list[list[bool]]:
+        """Whether each cell of each row is bold."""
+        headings, bold = _headings(self.rows), set(self.bold)
+        return [[(at, heading) in bold for heading in headings] for at in range(len(self.rows))]
+
     def numeric(self) -> list[bool]:
-        """Which columns hold figures, and so are aligned to the right."""
+        """Which columns hold numbers, and so are aligned to the right."""
         columns = zip(*self.grid()[1:], strict=True)
         return [all(map(_NUMBER.fullmatch, column)) for column in columns]
 
 
 def to_terminal(table: Table) -> str:
-    """Aligned plain text. Cells are never wrapped or cut, so that every figure can be read."""
+    """Aligned plain text. Cells are never wrapped or cut, so that every number can be read."""
     grid, numeric = table.grid(), table.numeric()
     widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
     grid.insert(1, ["-" * width for width in widths])
@@ -53,7 +57,8 @@ def to_terminal(table: Table) -> str:
         ).rstrip()
         for line in grid
     ]
-    return "\n".join(filter(None, [table.title, *lines, printable(table.note)])) + "\n"
+    notes = [table.note, *(f"  {name}: {text}" for name, text in table.legend.items())]
+    return "\n".join(filter(None, [printable(table.title), *lines, *map(printable, notes)])) + "\n"
 
 
 def markdown_text(text: str) -> str:
@@ -65,49 +70,42 @@ def to_markdown(table: Table) -> str:
     grid = [[markdown_text(cell) for cell in line] for line in table.grid()]
     grid.insert(1, ["--:" if right else "---" for right in table.numeric()])
     body = "\n".join(f"| {' | '.join(line)} |" for line in grid)
-    return "\n\n".join(filter(None, [f"## {table.title}", body, markdown_text(table.note)])) + "\n"
-
-
-def to_latex(table: Table) -> str:
-    """A `table` float, which needs the booktabs package."""
-    head, *body = (
-        " & ".join(cell.translate(_LATEX) for cell in line) + r" \\" for line in table.grid()
-    )
-    columns = "".join("r" if right else "l" for right in table.numeric())
-    caption = printable(f"{table.title}. {table.note}").strip().translate(_LATEX)
-    lines = [
-        r"\begin{table}\centering",
-        rf"\begin{{tabular}}{{{columns}}}",
-        *[r"\toprule", head, r"\midrule", *body, r"\bottomrule"],
-        r"\end{tabular}",
-        rf"\caption{{{caption}}}",
-        r"\end{table}",
-    ]
-    return "\n".join(lines) + "\n"
+    legend = "\n".join(f"- {markdown_text(f'{k}: {text}')}" for k, text in table.legend.items())
+    parts = [f"## {markdown_text(table.title)}", body, markdown_text(table.note), legend]
+    return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def to_html(table: Table) -> str:
     classes = [' class="number"' if right else "" for right in table.numeric()]
-
-    def line(cells: Sequence[str], tag: str) -> str:
-        pairs = zip(cells, classes, strict=True)
-        return "<tr>" + "".join(f"<{tag}{c}>{html.escape(x)}</{tag}>" for x, c in pairs) + "</tr>\n"
-
     head, *body = table.grid()
-    return (
-        f'<h2>{html.escape(table.title)}</h2>\n<div class="scroll"><table>\n'
-        f"<thead>{line(head, 'th')}</thead>\n"
-        f"<tbody>{''.join(line(cells, 'td') for cells in body)}</tbody>\n"
-        f'</table></div>\n<p class="note">{html.escape(table.note)}</p>\n'
+    heads = (f'<th scope="col"{c}>{html_text(x)}</th>' for x, c in zip(head, classes, strict=True))
+    lines = []
+    for (name, *cells), (_, *bold) in zip(body, table.boldness(), strict=True):
+        texts = (
+            f"<td{c}><b>{html_text(x)}</b></td>" if b else f"<td{c}>{html_text(x)}</td>"
+            for x, c, b in zip(cells, classes[1:], bold, strict=True)
+        )
+        row_head = f'<th scope="row"><span>{html_text(name)}</span></th>'
+        lines.append(f"<tr>{row_head}{''.join(texts)}</tr>\n")
+    legend = "".join(
+        f'<p class="note"><b>{html_text(name)}:</b> {html_text(text)}</p>\n'
+        for name, text in table.legend.items()
     )
+    title = html_text(table.title)
+    return (
+        f'<h2>{title}</h2>\n<div class="scroll" role="region" tabindex="0" aria-label="{title}">'
+        f"<table>\n<thead><tr>{''.join(heads)}</tr></thead>\n<tbody>{''.join(lines)}</tbody>\n"
+        f'</table></div>\n<p class="note">{html_text(table.note)}</p>\n{legend}'
+    )
+
+
+def html_text(text: str) -> str:
+    return html.escape(printable(text))
 
 
 def to_csv(rows: Sequence[Row]) -> str:
     def cell(value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        # A spreadsheet would run such text as a formula.
-        return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + printable(value)
+        return inert(printable(value)) if isinstance(value, str) else value
 
     text = io.StringIO()
     headings = _headings(rows)

@@ -90,6 +90,7 @@ def test_a_single_run_has_no_spread(sweep):
     report = rntn.report(folders(sweep)[0])
     [row] = report.rows
     assert (row["runs"], row["test_fine_root_sd"]) == (1, None)
+    assert "Dev mean is the mean of the dev accuracies (fine all, fine root," in repr(report)
     assert "Learning curves" in (report.write() / "report.html").read_text()
 
 
@@ -98,7 +99,7 @@ def test_mistakes_get_a_message(sweep, tmp_path):
     for arguments, message in [
         ([tmp_path / "absent"], "no such folder"),
         ([tmp_path / "empty"], "no runs"),
-        ([sweep, "--figure", "f1"], "choose from fine_all"),
+        ([sweep, "--metric", "f1"], "choose from fine_all"),
     ]:
         with pytest.raises(SystemExit, match=message):
             main(["report", *map(str, arguments)])

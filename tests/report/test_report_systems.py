@@ -1,166 +1,229 @@
-import csv
-import io
-from html.parser import HTMLParser
+"""Which runs are pooled, which systems are compared, and what a report says of them."""
 
-import numpy as np
 import pytest
-from scipy import stats
+from made_up import edit_json, write_run
 
-from rntn import parse_trees
-from rntn.data.sst import to_binary
-from rntn.reports.grouping import group_runs
-from rntn.reports.report import Report
-from rntn.reports.systems import Predicted, System, compare
-from rntn.reports.tables import Table, to_csv, to_html, to_latex, to_markdown, to_terminal
+import rntn
+from rntn.reports.latex import to_latex
+from rntn.reports.tables import to_html, to_markdown, to_terminal
 
-
-def sentences(count=100, first=0):
-    return parse_trees([f"(4 w{at})" for at in range(first, first + count)])
+both_formats = pytest.mark.parametrize("version", [1, 2])
+KFOLD = {"split__name": "kfold"}
 
 
-class Trial(Predicted):
-    @property
-    def identity(self):
-        return self.config | {"embedding": self.config.get("embedding", {})}
+def sizes(folder):
+    return {system.name: len(system.runs) for system in rntn.report(folder).systems}
 
 
-def trial(right=50, dev=None, trees=None, source="a", data="a", **settings):
-    """A run that gets the first `right` test sentences right."""
-    trees = trees or sentences()
-    config = {"model": {"name": "rnn"}, "seed": 0}
-    for key, value in settings.items():
-        group, _, name = key.partition("__")
-        config[group] = config.get(group, {}) | {name: value} if name else value
-    splits = {
-        split: (trees, np.eye(5)[np.where(np.arange(len(trees)) < count, 4, 0)])
-        for split, count in {"dev": right if dev is None else dev, "test": right}.items()
+def seeds(folder, *rights, **settings):
+    return [write_run(folder, right, seed=seed, **settings) for seed, right in enumerate(rights)]
+
+
+@both_formats
+def test_seeds_and_folds_are_one_system(tmp_path, version):
+    for fold, size in enumerate((100, 100, 99)):
+        seeds(tmp_path, 50, 51, split__fold=fold, size=size, version=version, **KFOLD)
+    assert sizes(tmp_path) == {"model=rnn": 6}
+
+
+@both_formats
+@pytest.mark.parametrize(
+    "other",
+    [
+        {},
+        {"embedding__name": "lsa"},
+        {"model__name": "rntn"},
+        {"split__fold": 1},
+        {"split__seed": 1},
+        {"split__seed": 1, "split__fold": 2, "embedding__name": "lsa"},
+    ],
+    ids=str,
+)
+def test_nothing_is_pooled_or_compared_across_an_edit_to_the_data(tmp_path, version, other):
+    common = KFOLD | {"version": version, "embedding__name": "random"}
+    seeds(tmp_path, 10, 11, 12, text="small", size=12, **common)
+    seeds(tmp_path, 70, 71, 72, text="large", size=240, **common | other)
+    report = rntn.report(tmp_path)
+    assert [row["runs"] for row in report.rows] == [3, 3]
+    assert {row["data_version"] for row in report.rows} == {1, 2}
+    assert report.comparisons == []
+    assert report.summary[0].startswith("No system is best overall")
+    assert "*" not in repr(report)
+
+
+@both_formats
+def test_an_edit_that_keeps_the_size_and_the_dev_set_is_seen(tmp_path, version):
+    seeds(tmp_path, 10, 11, version=version)
+    seeds(tmp_path, 70, 71, text="relabelled", model__name="rntn", version=version)
+    assert rntn.report(tmp_path).comparisons == []
+
+
+@both_formats
+def test_another_training_file_or_a_part_of_one_is_no_edit(tmp_path, version):
+    seeds(tmp_path, 10, 11, version=version)
+    seeds(tmp_path, 30, 31, split__fraction=0.5, version=version)
+    seeds(tmp_path, 70, 71, text="b", data__train="/data/b.txt", version=version)
+    report = rntn.report(tmp_path)
+    assert (len(report.comparisons), report.varied) == (3, ["split.fraction", "data.train"])
+    assert report.best[0].label == "split.fraction=1 data.train=b.txt"
+
+
+@pytest.mark.parametrize("other", [{}, {"model__name": "rntn"}, {"split__fold": 1}], ids=str)
+def test_nothing_is_pooled_or_compared_across_an_edit_to_the_engine(tmp_path, other):
+    seeds(tmp_path, 10, 11, **KFOLD)
+    seeds(tmp_path, 70, 71, code={"engine": "edited"}, **KFOLD | other)
+    report = rntn.report(tmp_path)
+    assert [(row["runs"], row["source_version"]) for row in report.rows] == [(2, 1), (2, 2)]
+    assert (report.comparisons, len(report.best)) == ([], 2)
+
+
+@both_formats
+def test_each_version_of_a_composer_is_compared_with_one_that_was_not_edited(tmp_path, version):
+    gated = {"model__name": "gated", "model___target_": "gated.Gated", "version": version}
+    seeds(tmp_path, 10, 11, version=version)
+    seeds(tmp_path, 40, 41, **gated)
+    seeds(tmp_path, 70, 71, code={"model": "edited"}, **gated)
+    assert {(row["first"], row["second"]) for row in rntn.report(tmp_path).comparisons} == {
+        (f"model=gated source_version={n}", "model=rnn source_version=1") for n in (1, 2)
     }
-    return Trial.scored(splits, config, source=source, data=data)
 
 
-def system(name, *rights):
-    return System(name, [trial(right, seed=seed) for seed, right in enumerate(rights)])
+def test_in_format_1_an_edit_to_a_built_in_composer_may_be_one_to_the_fold(tmp_path):
+    seeds(tmp_path, 10, 11, version=1)
+    seeds(tmp_path, 40, 41, version=1, code={"engine": "edited"})
+    seeds(tmp_path, 70, 71, version=1, code={"engine": "edited"}, model__name="rntn")
+    assert rntn.report(tmp_path).comparisons == []
 
 
-def report_on(runs):
-    return Report(None, *group_runs(runs), "fine_root", "fine_root", [])
+def test_a_key_that_an_older_format_lacks_is_not_named(tmp_path):
+    seeds(tmp_path, 10, 11, version=1)
+    seeds(tmp_path, 70, 71, task__name="classify", train__patience=3)
+    report = rntn.report(tmp_path)
+    assert (report.varied, report.comparisons) == (["source_version"], [])
+    assert "patience" not in repr(report)
 
 
-def names(runs):
-    return {each.name: len(each.runs) for each in group_runs(runs)[0]}
+@both_formats
+def test_a_renamed_file_does_not_split_a_system(tmp_path, version):
+    write_run(tmp_path, 50, version=version)
+    write_run(tmp_path, 51, version=version, seed=1, data__train="/elsewhere/b.txt")
+    assert sizes(tmp_path) == {"model=rnn": 2}
 
 
-def test_seeds_and_folds_are_one_system():
-    runs = [
-        trial(seed=seed, split__fold=fold, out=f"{seed}-{fold}", data=str(fold))
-        for seed in range(2)
-        for fold in range(3)
-    ]
-    assert names(runs) == {"model=rnn": 6}
+@pytest.mark.parametrize(
+    ("paths", "contents", "runs", "comparisons"),
+    [("ab", "xx", [2], 0), ("aa", "xy", [1, 1], 0), ("ab", "xy", [1, 1], 1)],
+)
+def test_vectors_are_known_by_their_content(tmp_path, paths, contents, runs, comparisons):
+    for seed, (path, content) in enumerate(zip(paths, contents, strict=True)):
+        folder = write_run(tmp_path, seed=seed, embedding__name="file", embedding__path=path)
+        edit_json(
+            folder / "identity.json", lambda each, c=content: each["embedding"].update(path=c)
+        )
+    report = rntn.report(tmp_path)
+    assert ([row["runs"] for row in report.rows], len(report.comparisons)) == (runs, comparisons)
 
 
-def test_settings_that_come_with_a_choice_do_not_name_a_system():
-    runs = [
-        trial(model__name=name, optimizer__lr=lr, model__dim=dim)
-        for name, lr in (("rntn", 0.1), ("rnn", 0.2))
-        for dim in (100, 25)
-    ]
-    assert list(names(runs)) == [
+@both_formats
+@pytest.mark.parametrize("unused", ["split__seed", "embedding__seed"])
+def test_runs_whose_seed_had_no_effect_count_once(tmp_path, version, unused):
+    for seed in range(3):
+        write_run(tmp_path, 20, version=version, **{unused: seed})
+        write_run(tmp_path, 80, version=version, model__name="rntn", **{unused: seed})
+    report = rntn.report(tmp_path)
+    assert [row["runs"] for row in report.rows] == [1, 1]
+    assert [row["status"] for row in report.failed] == ["repeated"] * 4
+    assert "one seed of a random method decides nothing" in report.summary[0]
+    assert [row["verdict"] for row in report.comparisons] == ["undecided: one seed"]
+
+
+def test_the_best_is_picked_on_dev_and_never_across_dev_sets(tmp_path):
+    write_run(tmp_path, 90, dev=40, model__dim=1)
+    write_run(tmp_path, 10, dev=60, model__dim=2)
+    assert [each.name for each in rntn.report(tmp_path).best] == ["model.dim=2"]
+    write_run(tmp_path, 99, model__dim=3, split__name="random", split__seed=1)
+    report = rntn.report(tmp_path)
+    assert [each.settings["model.dim"] for each in report.best] == [3, 2]
+    assert len(report.comparisons) == 1
+    assert "model.dim=3" not in " ".join(report.summary)
+
+
+def test_every_table_in_every_format_names_the_settings_that_came_with_a_choice(tmp_path):
+    for name, lr in (("rntn", 0.1), ("rnn", 0.2)):
+        for dim in (100, 25):
+            seeds(tmp_path, 50, 60, model__name=name, optimizer__lr=lr, model__dim=dim)
+    report = rntn.report(tmp_path, ensembles=True)
+    assert [each.name for each in report.systems] == [
         f"model={name} model.dim={dim}" for name in ("rnn", "rntn") for dim in (25, 100)
     ]
-    assert [row["optimizer.lr"] for row in report_on(runs).rows] == [0.2, 0.2, 0.1, 0.1]
+    assert [row["optimizer.lr"] for row in report.rows] == [0.2, 0.2, 0.1, 0.1]
+    scores, comparisons, ensembles = report.tables
+    for write in (to_terminal, to_markdown, to_latex, to_html):
+        assert "optimizer.lr=0.2" in write(scores) and "optimizer.lr=0.1" in write(scores)
+        assert "optimizer.lr" in write(comparisons) and "optimizer.lr" in write(ensembles)
 
 
-def test_an_ablation_is_named_by_what_it_changed():
+def test_an_ablation_is_named_by_what_it_changed(tmp_path):
     base = {"model__dim": 1, "train__a": 1, "train__b": 1, "train__c": 1}
-    runs = [trial(**base), *(trial(**base | {key: 2}) for key in base)]
+    for change in ({}, *({key: 2} for key in base)):
+        write_run(tmp_path, **base | change)
     ablations = {f"model.dim=1 train.{key}=2" for key in "abc"}
-    assert set(names(runs)) == {"model.dim=1", "model.dim=2"} | ablations
+    assert set(sizes(tmp_path)) == {"model.dim=1", "model.dim=2"} | ablations
+    assert "Unless named: train.a=1 train.b=1 train.c=1" in repr(rntn.report(tmp_path))
 
 
-def test_a_random_search_shows_every_sampled_setting():
-    runs = [trial(optimizer__lr=1 / n, regularise__l2=n) for n in (1, 2, 3)]
-    assert group_runs(runs)[1] == ["optimizer.lr", "regularise.l2"]
-
-
-@pytest.mark.parametrize("changed", ["source", "data"])
-def test_runs_from_before_and_after_an_edit_are_not_pooled(changed):
-    runs = [trial(seed=0), trial(seed=1), trial(seed=2, **{changed: "b"})]
-    assert names(runs) == {f"{changed}_version=1": 2, f"{changed}_version=2": 1}
-
-
-def test_the_best_is_picked_on_dev_and_for_each_data_set():
-    runs = [trial(90, dev=40, model__dim=1), trial(10, dev=60, model__dim=2)]
-    assert [each.name for each in report_on(runs).best] == ["model.dim=2"]
-    other = trial(5, model__dim=1, data__name="other", trees=sentences(first=100))
-    report = report_on([*runs, other])
-    assert len(report.best) == 2
-    assert len(report.comparisons) == 1
-
-
-def test_many_systems_are_compared_with_the_best_only():
-    assert len(report_on([trial(n, model__dim=n) for n in range(10)]).comparisons) == 45
-    comparisons = report_on([trial(n, model__dim=n) for n in range(11)]).comparisons
-    assert [row["first"] for row in comparisons] == ["model.dim=10"] * 10
-
-
-def test_comparisons_agree_with_scipy_and_are_corrected():
-    a, b = [71, 72, 73, 74, 75, 76], [50, 53, 52, 51, 49, 55]
-    pair = system("a", *a), system("b", *b)
-    [alone] = compare([pair], "test", "fine_root")
-    assert alone.difference == pytest.approx(np.mean(a) - np.mean(b))
-    assert alone.wilcoxon == pytest.approx(stats.wilcoxon(a, b).pvalue)
-    assert alone.welch == pytest.approx(stats.ttest_ind(a, b, equal_var=False).pvalue)
-    assert alone.significant
-    corrected, same = compare([pair, (pair[0], pair[0])], "test", "fine_root")
-    assert corrected.mcnemar == pytest.approx(2 * alone.mcnemar)
-    assert not same.significant
-
-
-def test_a_difference_that_one_lucky_seed_made_is_not_significant():
-    [found] = compare([(system("a", 50, 50, 99), system("b", 50, 51, 49))], "test", "fine_root")
-    assert found.mcnemar < 0.001
-    assert not found.significant
-
-
-def test_folds_are_compared_fold_by_fold():
-    def folds(name, rights):
-        runs = [trial(r, trees=sentences(first=100 * k), split__fold=k) for k, r in rights.items()]
-        return System(name, runs)
-
-    [found] = compare(
-        [(folds("a", {0: 55, 1: 23, 2: 99}), folds("b", {1: 20, 0: 50}))], "dev", "fine_root"
+def test_a_random_search_gets_short_names_and_a_legend(tmp_path):
+    for n in (3, 7, 9):
+        write_run(tmp_path, n, optimizer__lr=1 / n, regularise__l2=n / 11, regularise__average=n)
+    scores, comparisons = rntn.report(tmp_path).tables
+    assert [row["system"] for row in scores.rows] == ["S1", "S2", "S3"]
+    assert {row["first"] for row in comparisons.rows} == {"S1", "S2"}
+    assert scores.legend["S3"] == (
+        "optimizer.lr=0.333333333333 regularise.l2=0.272727272727 regularise.average=3"
     )
-    assert found.difference == pytest.approx(4)
-    assert found.mcnemar == pytest.approx(2 / 2**8)
 
 
-def test_two_class_and_five_class_models_meet_on_binary_roots():
-    trees = parse_trees("(4 a)\n(2 b)\n(0 c)")
-    five = Predicted.scored({"test": (trees, np.eye(5)[[4, 0, 0]])}, {})
-    two = Predicted.scored({"test": (to_binary(trees), np.eye(2)[[1, 1]])}, {})
-    pair = System("five", [five]), System("two", [two])
-    assert compare([pair], "test", "binary_root")[0].difference == 50
-    assert compare([pair], "test", "fine_root") == []
+def test_many_systems_are_compared_with_the_best_only(tmp_path):
+    for n in range(1, 11):
+        write_run(tmp_path, n, model__dim=n)
+    assert len(rntn.report(tmp_path).comparisons) == 45
+    write_run(tmp_path, 11, model__dim=11)
+    assert [row["first"] for row in rntn.report(tmp_path).comparisons] == ["model.dim=11"] * 10
 
 
-def test_an_ensemble_needs_the_same_trees():
-    assert system("a", 10, 60, 90).ensemble().scores("test", "fine_root") == [60]
-    assert system("a", 10).ensemble() is None
-    assert System("a", [trial(), trial(trees=sentences(first=1))]).ensemble() is None
+@pytest.mark.parametrize(
+    ("rights", "ending"),
+    [
+        ((80, 81, 82), "and its lead over model=rnn is real (+30.0 in test fine root, p <0.001)."),
+        ((50, 52, 54), "but its lead over model=rnn may be chance (+1.0 in test fine root, p"),
+        ((20, 21, 22), "but model=rnn is significantly better (-30.0 in test fine root"),
+    ],
+)
+def test_the_opening_sentence_names_the_best_and_judges_its_lead(tmp_path, rights, ending):
+    seeds(tmp_path, 50, 51, 52)
+    seeds(tmp_path, *rights, dev=90, model__name="rntn")
+    opening = f"model=rntn is best by dev fine root (90.0 ± 0.0), {ending}"
+    assert repr(rntn.report(tmp_path)).startswith(opening)
 
 
-def test_users_text_stays_text_in_every_format():
-    text = "=a|b_ <script>$x$ \\input{y} 5%\n\x1b[2J"
-    table = Table("t", [{"name": text, "score": "1.0 ± 0.1"}])
-    assert "\x1b" not in to_terminal(table)
-    assert r"| =a\|b\_ \<script\>\$x\$ \\input{y} 5% \\x1b\[2J | 1.0 ± 0.1 |" in to_markdown(table)
-    assert r"\$x\$ \textbackslash{}input\{y\} 5\%" in to_latex(table)
-    tags, parser = [], HTMLParser()
-    parser.handle_starttag = lambda tag, attributes: tags.append(tag)
-    parser.feed(to_html(table))
-    assert "td" in tags
-    assert "script" not in tags
-    [row] = csv.DictReader(io.StringIO(to_csv([{"name": text, "change": -1.5}])))
-    assert row["name"].startswith("'=a")
-    assert row["change"] == "-1.5"
+def test_overlap_and_the_majority_baseline_are_shown(tmp_path):
+    write_run(tmp_path, notes={"overlap": {"dev": 0, "test": 17, "dev_test": 2}})
+    report = rntn.report(tmp_path)
+    assert "17 of the test texts also occur in train" in repr(report)
+    assert "of the dev texts" not in repr(report)
+    assert report.tables[0].rows[0]["test majority"] == "100.0"
+    assert report.runs[0]["overlap_test"] == 17
+
+
+def test_a_tasks_own_metric_is_ranked_in_its_direction_and_tested_over_runs(tmp_path):
+    seeds(tmp_path, 50, 51, model__name="rntn")
+    for dim, errors in ((1, (0.0031, 0.0032, 0.0033)), (2, (0.0011, 0.0012, 0.0013))):
+        for seed, error in enumerate(errors):
+            scores = {"hinge": error, "hinge_count": 9, "loss": 3.0}
+            notes = {"dev": scores, "test": scores, "select": "hinge", "lower_is_better": ["hinge"]}
+            write_run(tmp_path, seed=seed, model__dim=dim, notes=notes)
+    report = rntn.report(tmp_path)
+    assert [ranking.metric for ranking in report.rankings] == ["hinge", "fine_root"]
+    assert report.best[0].settings["model.dim"] == 2
+    assert "is real (-0.002000 in test hinge, p <0.001, over runs alone)" in repr(report)
+    assert "0.001200 ± 0.000100" in repr(report) and "Lower is better for hinge" in repr(report)

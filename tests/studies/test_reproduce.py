@@ -11,11 +11,13 @@ import rntn
 from rntn.cli.main import main
 from rntn.data.sample import sample_treebank
 from rntn.errors import InputError, RntnError
-from rntn.reports.systems import Predicted, System
+from rntn.reports.systems import System
+from rntn.reports.trials import Predicted
 from rntn.runs.studies.claims import beats, reaches, unbeaten
 from rntn.runs.studies.reproduce import publish
 from rntn.runs.studies.results import STUDIES, page, read_results
 from rntn.runs.studies.store import Store
+from rntn.runs.studies.study import Study, with_ensembles
 from rntn.storage import shipped
 
 SAMPLE = sample_treebank()
@@ -27,7 +29,7 @@ def made_up(seed, skill):
         gold = SAMPLE[name].labels
         guesses = np.where(rng.random(len(gold)) < skill, gold, rng.integers(0, 5, len(gold)))
         splits[name] = SAMPLE[name], np.eye(5)[guesses]
-    return Predicted.scored(splits, {"seed": seed}, status="finished", device="abacus", seconds=2)
+    return Predicted.of(splits, {"seed": seed}, status="finished", device="abacus", seconds=2)
 
 
 def system(skill):
@@ -65,6 +67,45 @@ def test_verdicts_follow_the_runs():
     assert reaches(None, "RNTN", ["fine_root"]).outcome == "not tested"
     spread = System("spread", [made_up(0, 0.1), made_up(1, 0.4)])
     assert reaches(spread, "RNTN", ["fine_root"]).outcome == "not shown"
+
+
+def test_one_seed_settles_no_claim():
+    good, poor = (System("one seed", [made_up(0, skill)]) for skill in (0.9, 0.1))
+    for verdict in (
+        beats(good, [system(0.1)], "fine_root"),
+        beats(poor, [system(0.9)], "fine_root"),
+        unbeaten(poor, [good], "fine_root"),
+        reaches(good, "RNTN", ["fine_root"]),
+    ):
+        assert verdict.outcome == "not shown"
+        assert "one seed of a random method decides nothing" in verdict.evidence
+
+
+def test_a_study_of_real_valued_scores_names_every_difference(tmp_path):
+    rng, trees = np.random.default_rng(0), SAMPLE["test"]
+    gold = rng.normal(size=len(trees.labels)).astype(np.float32)
+    trees = trees.with_labels(np.full(len(gold), -1)).with_features(target=gold)
+
+    def regressor(name, noise):
+        guesses = rng.normal(gold, noise, (4, len(gold)))[..., None]
+        splits = [{"dev": (trees, each), "test": (trees, each)} for each in guesses]
+        configs = [{"seed": seed, "optimizer": {"lr": noise}} for seed in range(4)]
+        return System(name, list(map(Predicted.of, splits, configs)))
+
+    good, poor = regressor("good", 0.2), regressor("poor", 1.0)
+    published, metrics = "Child-sum Tree-LSTM (Tai et al. 2015)", ("pearson", "mse")
+    for metric in metrics:
+        assert beats(good, [poor], metric).outcome == "held"
+        assert reaches(good, published, [metric]).outcome == "held"
+        assert reaches(poor, published, [metric]).outcome == "did not hold"
+    study = Study("sick", Store(tmp_path), {}, quick=False)
+    systems = with_ensembles({"good": good}) | {"poor": poor}
+    study.table("SICK", systems, figures=metrics, against="good", published=[published])
+    [block] = study.blocks
+    assert block["rows"][0]["mse"].startswith(f"{np.mean(good.scores('test', 'mse')):.4f}")
+    assert block["rows"][2]["change in pearson"].startswith("-0.")
+    assert (block["rows"][3]["pearson"], block["rows"][3]["mse"]) == ("0.8676", "0.2532")
+    assert block["legend"] == {"good": "optimizer.lr=0.2", "poor": "optimizer.lr=1"}
 
 
 def test_all_rows_of_all_studies_compose_and_inputs_go_only_where_needed(jobs, tmp_path):
@@ -147,7 +188,7 @@ def test_baselines_are_stored_and_a_damaged_one_is_fitted_again(tmp_path):
 
     first = fitted()
     assert fitted() == first
-    [file] = (tmp_path / "linear").iterdir()
+    [file] = (tmp_path / "linear").rglob("*.safetensors")
     file.write_bytes(file.read_bytes()[:100])
     again = fitted()
     assert again["test"] == first["test"]

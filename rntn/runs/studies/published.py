@@ -1,4 +1,4 @@
-"""The systems of Socher et al. 2013, and published test accuracies on SST."""
+"""The systems of Socher et al. 2013, and published test scores on SST and SICK."""
 
 from rntn.evaluation.probes import PROBES
 from rntn.tasks.accuracy import FIGURES
@@ -16,7 +16,7 @@ COMPOSERS = {
 }
 
 UNCHECKED = "†"
-"""Marks a figure that has not been checked against its paper or a source that quotes it."""
+"""Marks a score that has not been checked against its paper or a source that quotes it."""
 
 # Columns: fine all, fine root, binary all, binary root; X but Y, negated positive and negative.
 _ROWS = {
@@ -34,4 +34,4 @@ _ROWS = {
 PUBLISHED = {
     name: {f: cell for f, cell in zip(FIGURES + PROBES, row.split(), strict=False) if cell != "-"}
     for name, row in _ROWS.items()
-}
+} | {"Child-sum Tree-LSTM (Tai et al. 2015)": {"pearson": "0.8676", "mse": "0.2532"}}

@@ -8,7 +8,7 @@ from typing import Any
 from rntn.errors import InputError
 from rntn.reports.tables import Table, markdown_text, to_markdown, to_terminal
 from rntn.runs.studies.published import UNCHECKED
-from rntn.storage import read_json, write_json, write_text
+from rntn.storage import printable, read_json, write_json, write_text
 
 Results = dict[str, Any]
 
@@ -35,22 +35,24 @@ _INTRODUCTION = f"""\
 
 `rntn reproduce` writes this page from its runs; [reproduce.md](reproduce.md) says how.
 
-- Figures are test accuracies in percent: the mean ± the standard deviation over seeds. Epochs and
-  settings are chosen on dev. "All" counts every labelled node, and "root" whole sentences.
-- Binary figures count the nodes that are not neutral. Unless a table says otherwise they come from
+- Scores are on test: the mean ± the standard deviation over seeds, with accuracies in percent.
+  Epochs and settings are chosen on dev. "All" counts every labelled node, and "root" whole
+  sentences. The list under a table gives every setting that differs between its rows.
+- Binary scores count the nodes that are not neutral. Unless a table says otherwise they come from
   the five-class model, which says positive where p3 + p4 > p0 + p1.
-- A p-value is the larger of McNemar's (over sentences) and Welch's (over seeds), each with Holm's
-  correction within its column or claim. Significant means under 0.05.
-- Published figures are from Socher et al. 2013 unless another paper is named. {UNCHECKED} marks
+- A p-value is the larger of one over sentences (McNemar's, or a bootstrap) and one over seeds
+  (Welch's), each with Holm's correction within its column or claim. Significant means under 0.05.
+  One seed of a random method decides nothing.
+- Published scores are from Socher et al. 2013 unless another paper is named. {UNCHECKED} marks
   one that has not been checked against the paper or a source that quotes it.
 - A time is the sum of the runs' own times. Runs go side by side and studies share them, so the
   wait is shorter.
 """
 _VERDICTS = (
-    "Held: significant in the claimed direction, or a mean at or above the published figure; a "
+    "Held: significant in the claimed direction, or a mean as good as the published score; a "
     "claim that nothing is better holds if nothing is significantly better. Did not hold: "
-    "significant the other way, or a 95% interval wholly below the published figure. Not shown: "
-    "neither. Claims are paraphrased."
+    "significant the other way, or a 95% interval wholly worse than the published score. Not "
+    "shown: neither. Claims are paraphrased."
 )
 
 
@@ -103,14 +105,19 @@ def page(studies: Sequence[Results], images: str) -> str:
 
 def terminal(study: Results) -> str:
     tables = [_table(block) for block in study["blocks"] if "rows" in block]
-    claims = (f"{c['outcome']}: {c['claim']}\n  {c['evidence']}\n" for c in study["claims"])
-    left_out = (f"left out: {reason}\n" for reason in study["left_out"])
-    parts = [f"== {study['title']} ==\n", *map(to_terminal, tables), "".join([*claims, *left_out])]
+    claims = (
+        line
+        for c in study["claims"]
+        for line in (f"{c['outcome']}: {c['claim']}", f"  {c['evidence']}")
+    )
+    left_out = (f"left out: {reason}" for reason in study["left_out"])
+    lines = "".join(f"{printable(line)}\n" for line in [*claims, *left_out])
+    parts = [f"== {printable(study['title'])} ==\n", *map(to_terminal, tables), lines]
     return "\n".join(filter(None, parts))
 
 
 def _table(block: Results) -> Table:
-    return Table(block["title"], block["rows"], block["note"])
+    return Table(block["title"], block["rows"], block["note"], block.get("legend", {}))
 
 
 def _claim_tables(studies: Sequence[Results]) -> list[Table]:

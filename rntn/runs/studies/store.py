@@ -1,37 +1,37 @@
 """The runs of all studies, in one folder, so that a config is trained once whoever asks for it."""
 
 import dataclasses
-import inspect
 import logging
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from rntn.cache import cached
 from rntn.config.compose import compose
-from rntn.data.dataset import Dataset
+from rntn.data.dataset import Dataset, roots_only
 from rntn.data.imdb import imdb_reviews
 from rntn.errors import InputError, RntnError
-from rntn.evaluation import baselines, features
-from rntn.reports.systems import Predicted, Trial
+from rntn.evaluation import baselines
+from rntn.fingerprint import fingerprint
+from rntn.reports.trials import Predicted, Trial
 from rntn.runs.dataset import load_dataset
 from rntn.runs.provenance import processor
 from rntn.settings import Config, validated
-from rntn.storage import digest, read_arrays, write_arrays
-from rntn.text import lexicons, normal, stemming, tagging, tokenizers
+from rntn.storage import read_arrays, write_arrays
 from rntn.text.labels import is_scale
 from rntn.text.nltk_data import require
-from rntn.trees.trees import UNLABELLED
 
 log = logging.getLogger(__name__)
 
 Overrides = dict[str, str]
 
 INPUTS = ("embedding.corpus", "embedding.path")
-_FORMAT = 1
+_FITTED = "predictions.safetensors"
 
 
 class LackingError(InputError):
@@ -74,7 +74,7 @@ class Store:
             raise LackingError("it needs a vector file: add --set embedding.path=FILE")
         if source == "imdb" and not self._has_imdb:
             raise LackingError("no IMDB reviews to be had: add --set embedding.corpus=FILE")
-        if source not in (None, "imdb") and not Path(source).expanduser().exists():
+        if source not in (None, "imdb", "bundled") and not Path(source).expanduser().exists():
             raise LackingError(f"embedding.{used}: there is no file {Path(source).name}")
         if config["embedding"]["retrofit"] == "wordnet":
             require("wordnet")
@@ -93,28 +93,27 @@ class Store:
         dataset = self._dataset(overrides)
         splits, names = dataset.splits, dataset.class_names
         if sentences:
-            splits = {
-                name: replace(trees, labels=np.where(trees.depths == 0, trees.labels, UNLABELLED))
-                for name, trees in splits.items()
-            }
-        config = dataclasses.asdict(baseline)
-        code = [baselines, features, lexicons, normal, stemming, tagging]
-        code += [] if baseline.tokenizer == "gold" else [tokenizers]
-        data = [names, *(trees.content_hash for trees in splits.values())]
-        identity = digest([_FORMAT, config, data, [inspect.getsource(each) for each in code]])
-        path = self.folder / "linear" / f"{baseline.classifier}-{identity}.safetensors"
-        try:
-            probabilities, metrics = read_arrays(path)
-        except InputError:
-            began = (
-                time.process_time()
-            )  # The fit has one thread, so this is its time on an idle core.
+            splits = {name: roots_only(trees) for name, trees in splits.items()}
+
+        def fit(_: Path | None) -> tuple[dict[str, np.ndarray], Any]:
+            # The fit has one thread, so its processor time is its time on an idle core.
+            began = time.process_time()
             probabilities, chosen = baselines.fit_baseline(baseline, splits, names)
             seconds = time.process_time() - began
-            metrics = {"chosen": chosen, "seconds": seconds, "device": processor()}
-            write_arrays(path, probabilities, metrics)
+            return probabilities, {"chosen": chosen, "seconds": seconds, "device": processor()}
+
+        config = dataclasses.asdict(baseline)
+        hashes = {name: trees.content_hash for name, trees in splits.items()}
+        probabilities, notes = cached(
+            "linear",
+            [config, names, hashes, fingerprint(baselines.__name__)],
+            fit,
+            lambda folder: read_arrays(folder / _FITTED),
+            lambda fitted, folder: write_arrays(folder / _FITTED, *fitted),
+            root=self.folder,
+        )
         held_out = {name: (splits[name], each) for name, each in probabilities.items()}
-        return Predicted.scored(held_out, config, is_scale(names), **metrics)
+        return Predicted.of(held_out, config, is_scale(names), data=hashes, **notes)
 
     def _dataset(self, overrides: Overrides) -> Dataset:
         relevant = tuple(listed(overrides, without=("seed", *INPUTS)))

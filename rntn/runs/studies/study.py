@@ -3,13 +3,18 @@
 import logging
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from rntn.reports.cells import p_text, score_text, title
-from rntn.reports.grouping import override
-from rntn.reports.systems import System, compare, flattened
+from rntn.reports.cells import decimals, evidence_text, score_text, title
+from rntn.reports.comparisons import compare
+from rntn.reports.finding import distinct
+from rntn.reports.grouping import differing, heading, override, value_text
+from rntn.reports.ranking import main_metric, metrics_of
+from rntn.reports.scoreboard import overlaps
+from rntn.reports.systems import System
 from rntn.reports.tables import Table
+from rntn.reports.trials import flattened, settings_of
 from rntn.runs.studies.claims import Verdict
 from rntn.runs.studies.published import PUBLISHED
 from rntn.runs.studies.store import INPUTS, LackingError, Overrides, Store, listed, parsed
@@ -54,7 +59,7 @@ class Study:
                 self._leave_out(f"{name}: {len(runs) - len(finished)} of {len(runs)} runs failed")
             if finished:
                 settings = {key: _public(value) for key, value in sweeps[name].items()}
-                systems[name] = System(name, finished, settings)
+                systems[name] = System(name, distinct(finished)[0], settings)
         return systems
 
     def fit(self, rows: Mapping[str, str], common: str = "", sentences: bool = False) -> Systems:
@@ -83,43 +88,58 @@ class Study:
         name: str,
         systems: Systems,
         note: str = "",
-        figures: Sequence[str] = FIGURES,
+        figures: Sequence[str] | None = None,
         against: str | None = None,
-        tested: Sequence[str] = ("fine_root",),
+        tested: Sequence[str] | None = None,
         published: Iterable[str] = (),
     ) -> None:
-        """Test scores, with a test of each system `against` one, and rows of `PUBLISHED`."""
+        """Test scores, with a test of each system `against` one, and rows of `PUBLISHED`.
+
+        `figures` are the metrics to show: by default the paper's accuracies, or else the task's
+        metrics. `tested` are those to test: by default the main one.
+        """
         if not systems:
             return
-        figures = [f for f in figures if any(s.scores("test", f) for s in systems.values())]
-        shared = _shared_settings(systems.values())
+        everyone = list(systems.values())
+        known = [metric for metric in metrics_of(everyone) if metric != "loss"]
+        chosen = figures or [metric for metric in FIGURES if metric in known] or known
+        places = {
+            metric: decimals(metric, everyone)
+            for metric in chosen
+            if any(system.scores("test", metric) for system in everyone)
+        }
+        shared = _shared_settings(everyone)
         rows = {
             label: {"system": label, "runs": str(len(system.runs))}
-            | {title(figure): score_text(system, "test", figure) for figure in figures}
+            | {title(m): score_text(system.summary("test", m), places[m]) for m in places}
             for label, system in systems.items()
         }
         if against in systems:
             pairs = [(s, systems[against]) for label, s in systems.items() if label != against]
-            for figure in tested:
-                for each in compare(pairs, "test", figure):
-                    change = f"{each.difference:+.1f} (p {p_text(each.p)})"
-                    rows[each.first][f"change in {title(figure)}"] = change
-        headings = dict.fromkeys((heading for row in rows.values() for heading in row), "")
+            labels = {system.name: label for label, system in systems.items()}
+            for metric in [main_metric(everyone)] if tested is None else tested:
+                for each in compare(pairs, "test", metric):
+                    change = f"{each.difference:+.{decimals(metric, everyone)}f}"
+                    cell = f"{change} ({evidence_text(each)})"
+                    rows[labels[each.first]][f"change in {title(metric)}"] = cell
+        headings = dict.fromkeys((column for row in rows.values() for column in row), "")
         for label, system in systems.items():
             own = " ".join(listed(system.settings, without=[*shared, *INPUTS, "seed"]))
             rows[label] = headings | rows[label] | {"settings": own}
         ordered = list(rows.values())
         for label in published:
-            cells = {title(f): PUBLISHED[label].get(f, "") for f in figures}
+            cells = {title(metric): PUBLISHED[label].get(metric, "") for metric in places}
             ours = (at for at, row in enumerate(ordered) if row["system"].split(",")[0] == label)
             ordered.insert(
                 next(ours, len(ordered)), headings | {"system": f"{label}, published"} | cells
             )
-        self.show(Table(name, ordered, note), systems)
+        self.show(Table(name, ordered, " ".join([note, *overlaps(everyone)]).strip()), systems)
 
     def show(self, table: Table, systems: Systems) -> None:
         """Any table, and the systems that it came from."""
-        self.blocks.append(asdict(table) | {"method": self._method(systems)})
+        block = {"title": table.title, "rows": table.rows, "note": table.note}
+        legend = table.legend | _legend(systems)
+        self.blocks.append(block | {"legend": legend, "method": self._method(systems)})
 
     def plot(self, name: str, svg: str, systems: Systems, note: str = "") -> None:
         self.blocks.append(
@@ -168,6 +188,21 @@ def with_ensembles(systems: Systems) -> Systems:
     """Each system, followed by the ensemble of its runs."""
     both = (each for system in systems.values() for each in (system, system.ensemble()) if each)
     return {system.name: system for system in both}
+
+
+def _legend(systems: Systems) -> dict[str, str]:
+    """All the settings that differ between the systems, also those that a row did not ask for."""
+    everything = {label: settings_of(system.runs[0]) for label, system in systems.items()}
+    keys = differing(list(everything.values()), missing_counts=False)
+    lines = {
+        label: " ".join(
+            f"{heading(key)}={_public(value_text(settings[key]))}"
+            for key in keys
+            if key in settings and not key.endswith("._target_")
+        )
+        for label, settings in everything.items()
+    }
+    return {label: line for label, line in lines.items() if line}
 
 
 def _shared_settings(systems: Iterable[System]) -> Overrides:
