@@ -20,6 +20,9 @@ POLARITIES: dict[str, float] = {"neutral": 0, "neu": 0} | {
 }
 """The names of sentiment, each with a value that puts it in order."""
 
+NO_LABEL = {"", "na", "n/a", "#n/a", "nan", "null", "#div/0!", "#value!", "#ref!", "#name?"}
+"""What programs write for a missing label, in lower case."""
+
 SCALES = {
     2: ("negative", "positive"),
     3: ("negative", "neutral", "positive"),

@@ -1,10 +1,7 @@
 """Streams tables of text, as people and spreadsheets save them, in constant memory."""
 
-import csv
 import json
-import re
-from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
@@ -13,8 +10,9 @@ from typing import Any, NamedTuple
 from rntn.errors import InputError
 from rntn.storage import not_text, reading
 from rntn.text import forms
-from rntn.text.columns import Columns, Places, find_places, listed, name_key
-from rntn.text.labels import label_key
+from rntn.text.columns import Columns, Places, find_places, name_key
+from rntn.text.labels import NO_LABEL
+from rntn.text.table_layout import HEAD_LINES, checked_rows, find_layout, names_a_text
 from rntn.text.table_rows import (
     MAX_ROW_CHARACTERS,
     Rows,
@@ -23,9 +21,6 @@ from rntn.text.table_rows import (
     is_quoted,
     json_objects,
 )
-
-_HEAD_LINES = 200
-_NO_LABEL = {"", "na", "n/a", "#n/a", "nan", "null"}
 
 
 class Record(NamedTuple):
@@ -107,14 +102,14 @@ def open_table(
         start, separator, has_header = "".join(head).lstrip(), ",", True
         if forms.JSON_START.match(start) or "json" in forms.suffix_of(path):
             header, rows = _json_table(survey, lines, path)
-        elif forms.FASTTEXT_START.match(start) and not _names_a_text(head, text_column):
+        elif forms.FASTTEXT_START.match(start) and not names_a_text(head, text_column):
             header, rows = ["label", "text"], fasttext_rows(lines, path)
         else:
-            layout = _find_layout(head, text_column, label_column, path)
+            layout = find_layout(head, text_column, label_column, path)
             above, separator, header, has_header = layout
             quoted = separator != "\t" or is_quoted(islice(survey, above, None))
             rows = delimited_rows(islice(lines, above, None), separator, quoted, path, above)
-            rows = _checked_rows(rows, header, has_header, separator, path)
+            rows = checked_rows(rows, header, has_header, separator, path)
 
         places = find_places(header, text_column, label_column)
         wanted = {"text_column": text_column}
@@ -134,14 +129,14 @@ def _lines(path: Path, encoding: str, setting: str) -> Generator[str, None, None
     """The file's lines with their ends. One that is longer than a row may be comes in pieces."""
     with reading(path, encoding=encoding, setting=setting, newline="") as file:
         for number, line in enumerate(iter(lambda: file.readline(MAX_ROW_CHARACTERS), ""), 1):
-            if "\0" in line:  # Zeros fill UTF-16 and binary files.
+            if number == 1 and line.count("\0") > 1:  # Zeros fill UTF-16 and binary files.
                 raise not_text(f"{path}:{number}", encoding, setting)
             yield line.removeprefix("\ufeff")
 
 
 def _head(lines: Iterator[str]) -> list[str]:
     head, size = [], 0
-    for line in islice(lines, _HEAD_LINES):
+    for line in islice(lines, HEAD_LINES):
         head.append(line)
         if (size := size + len(line)) >= MAX_ROW_CHARACTERS:
             break
@@ -167,7 +162,7 @@ def _records(rows: Rows, places: Places, header: list[str], path: Path) -> Itera
         cells = [value if isinstance(value, str) else _spelt(value) for value in values]
         texts = [_text(values[at], f"{path}:{line}: {header[at]!r}") for at in places.texts]
         labels = [cells[at].strip() for at in places.labels]
-        labels = ["" if label.casefold() in _NO_LABEL else label for label in labels]
+        labels = ["" if label.casefold() in NO_LABEL else label for label in labels]
         name, phrase, sentence = (cells[at[0]].strip() if at else "" for at in places[2:])
         # The rows of a JSON array may all be on one line. Then they are counted.
         name = name or str(line if line != previous else count)
@@ -208,117 +203,3 @@ def _json_table(survey: Iterable[str], lines: Iterable[str], path: Path) -> tupl
             yield line, [_spelt(each) if isinstance(each, str) else each for each in values]
 
     return list(names.values()), rows()
-
-
-class _Layout(NamedTuple):
-    above: int
-    """How many lines come before the first row."""
-    separator: str
-    header: list[str]
-    has_header: bool
-
-
-def _headers(head: list[str]) -> Iterator[_Layout]:
-    """Each of the first lines as a header, under each separator."""
-    for number, line in enumerate(head[: forms.LINES_ABOVE_HEADER], 1):
-        for separator in forms.SEPARATORS:
-            cells = csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True)
-            if line.strip():
-                yield _Layout(number, separator, next(cells, []), True)
-
-
-def _names_a_text(head: list[str], text: Columns) -> bool:
-    named = any(isinstance(each, str) for each in listed(text))
-    return named and any(find_places(each.header, text, None).texts for each in _headers(head[:1]))
-
-
-def _find_layout(head: list[str], text: Columns, label: Columns | None, path: Path) -> _Layout:
-    """The first line that names the most of the wanted columns, or else the shape of the rows."""
-
-    def fit(layout: _Layout) -> tuple[bool, bool, bool]:
-        places = find_places(layout.header, text, label)
-        named = [
-            bool(found) and any(isinstance(each, str) for each in listed(wanted))
-            for found, wanted in ((places.texts, text), (places.labels, label))
-        ]
-        # A title such as `Tweet` has one cell, but the rows below it have more.
-        wide = sum(bool(name.strip()) for name in layout.header) > 1
-        return named[0] and bool(places.texts), named[1], wide and named[0]
-
-    best = max(_headers(head), key=fit, default=None)
-    if best and any(fit(best)):
-        return best
-    return _layout_by_shape(head, lambda row: find_places(row, text, label), path)
-
-
-def _layout_by_shape(head: list[str], find: Callable[[list[str]], Places], path: Path) -> _Layout:
-    """The separator that gives most rows one width. Narrower rows above them are titles."""
-    tried = []
-    for separator in "\t;|,":
-        rows: list[tuple[int, list[str]]] = []
-        with suppress(InputError):  # The head may end inside a quoted cell.
-            rows.extend(delimited_rows(head, separator, separator != "\t" or is_quoted(head), path))
-        rows = [(line, cells) for line, cells in rows if "".join(cells).strip()]
-        for width, count in Counter(len(cells) for _, cells in rows).most_common(1):
-            tried.append(((width > 1, count), separator, width, rows))
-    if not tried:
-        return _Layout(0, ",", [], False)
-    _, separator, width, rows = max(tried, key=lambda each: each[0])
-    titles = (sum(bool(cell.strip()) for cell in cells) < min(width, 2) for _, cells in rows)
-    first = next((at for at, title in enumerate(titles) if not title), 0)
-    first += rows[first][1][0].startswith("sep=") and first + 1 < len(rows)
-    (line, top), below = rows[first], [row for _, row in rows[first + 1 :] if len(row) == width]
-    places = find(top)
-    if not places.texts or _is_header(top, below, places):
-        return _Layout(line, separator, top, True)
-    return _Layout(line - 1, separator, list(map(str, range(width))), False)
-
-
-def _is_header(top: list[str], below: Sequence[list[str]], places: Places) -> bool:
-    """Whether a first row names the columns, which the user has given by position."""
-    usual = find_places(top, "text", "label")
-    if usual.texts[:1] == places.texts[:1] or usual.labels or usual.id:
-        return True
-    if any(len(top[at].split()) > 3 or re.search(r"[.!?]$", top[at]) for at in places.texts):
-        return False
-    for at, (name, *cells) in enumerate(zip(top, *below, strict=False)):
-        counts = Counter(label_key(cell) for cell in cells if cell.casefold() not in _NO_LABEL)
-        numbers = all(isinstance(key, float) for key in counts)
-        classes = at in places.labels and min(counts.values(), default=0) > 1
-        odd = isinstance(label_key(name), str) and label_key(name) not in counts
-        if counts and (numbers or classes) and odd and name.casefold() not in _NO_LABEL:
-            return True
-    return [name for name in top if name] in (
-        list(map(str, range(len(top) - blank))) for blank in (0, 1)
-    )
-
-
-def _checked_rows(
-    rows: Rows, header: list[str], has_header: bool, separator: str, path: Path
-) -> Rows:
-    """Rows as wide as the header, without empty rows and repeats of the header."""
-    keys = [name_key(name) for name in header]
-    width = max((at for at, key in enumerate(keys, 1) if key), default=0)
-    filled = (row for row in rows if len(keys) == 1 or "".join(row[1]).strip())
-    first = list(islice(filled, _HEAD_LINES))
-    # Some programs end every row with a separator. One row alone that does so has been shifted.
-    widest = max(len(keys), min((len(cells) for _, cells in first), default=0))
-    blanks = range(0)  # In a table of one column, blank lines above a row are empty texts.
-    for line, cells in chain(first, filled):
-        if not cells:
-            blanks = range(blanks.start if blanks else line, line + 1)
-            continue
-        yield from ((blank, [""]) for blank in blanks)
-        blanks = range(0)
-        if has_header and len(keys) > 1 and all(map(_same_name, cells, keys)) and len(cells) > 1:
-            continue
-        if not width <= len(cells) <= widest or "".join(cells[width:]).strip():
-            raise InputError(
-                f"{path}:{line}: {len(cells)} cells, but the table has {width} columns; put a "
-                f"text that holds {separator!r} or a line break inside double quotes"
-            )
-        yield line, (cells + [""] * len(keys))[: len(keys)]
-
-
-def _same_name(cell: str, key: str) -> bool:
-    return name_key(cell) == key

@@ -122,6 +122,18 @@ def test_other_columns_can_be_named(tmp_path):
     assert read(tmp_path, "a.csv", "stars,review\n5,Fine\n", "review", "stars") == [("Fine", "5")]
 
 
+def test_a_cell_with_a_usual_name_is_not_taken_for_the_header(tmp_path):
+    (tmp_path / "a.csv").write_text("nr,kind,body\n1,tweet,Good\n2,tweet,Bad\n")
+    with pytest.raises(InputError, match="found 'nr,kind,body'"), open_table(tmp_path / "a.csv"):
+        pass
+
+
+def test_a_row_of_totals_is_no_text(tmp_path):
+    rows = [("Good", "4"), ("Bad", "1")]
+    assert read(tmp_path, "a.csv", "text,label\nGood,4\nBad,1\nTotal,5") == rows
+    assert read(tmp_path, "a.csv", "text,label\nGood,4\nBad,1\nTotal,3") == [*rows, ("Total", "3")]
+
+
 def test_bare_quotation_marks_in_a_tsv_swallow_no_row(tmp_path):
     rows = [('"Go', "1"), ("Stay", "0"), ('Now"', "1")]
     text = "text\tlabel\n" + "".join(f"{text}\t{label}\n" for text, label in rows)
