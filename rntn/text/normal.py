@@ -14,7 +14,12 @@ def normalise(word: str, lowercase: bool = True) -> str:
     if not word.isascii():
         # NFKC also turns U+00A0 into a space, which would split the word in a vector file.
         word = unicodedata.normalize("NFKC", word).translate(_TYPOGRAPHY).replace(" ", "\xa0")
+    word = unescaped(_QUOTES.get(word, word))
+    return word.lower() if lowercase else word
+
+
+def unescaped(word: str) -> str:
+    """Undo a treebank's escapes of brackets, slashes and stars."""
     if "-" in word:
         word = _ESCAPED_BRACKET.sub(lambda match: _BRACKETS[match[0].lower()], word)
-    word = _QUOTES.get(word, word).replace("\\/", "/").replace("\\*", "*")
-    return word.lower() if lowercase else word
+    return word.replace("\\/", "/").replace("\\*", "*")

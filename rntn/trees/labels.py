@@ -58,8 +58,10 @@ class LabelReader:
         if not _IS_NUMBER(text):
             if text.casefold() in self._names:
                 return Tag(self._names[text.casefold()], {})
-            known = f" or one of {', '.join(self._names)}" if self._names else ""
-            raise InputError(f"the label {text[:40]!r} is not a number{known}; use -1 for no label")
+            names = ", ".join(self._names) or "data.class_names"
+            raise InputError(
+                f"the label {text[:40]!r} is not a number or one of {names}; use -1 for no label"
+            )
         is_score = text != "-1" and (self.scores or not _IS_INTEGER(text))
         self._has_minus_one |= text == "-1"
         self._has_negative_score |= is_score and float(text) < 0

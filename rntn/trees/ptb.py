@@ -8,7 +8,7 @@ import numpy as np
 
 from rntn.storage import reading
 from rntn.trees.brackets import scan_brackets
-from rntn.trees.conll import has_content, is_conllu, scan_conllu
+from rntn.trees.conll import has_content, scan_conllu
 from rntn.trees.labels import LabelReader, written_tags
 from rntn.trees.parents import parent_files, scan_parent_files
 from rntn.trees.tree import MAX_CLASSES, MAX_WORDS, Tree, pack
@@ -92,7 +92,10 @@ def scan_trees(lines: Iterable[str], source: str, reader: LabelReader) -> Iterat
         head.append(line)
         if has_content(line):
             break
-    scan = scan_conllu if is_conllu(head) or ".conll" in Path(source).suffix else scan_brackets
+    # Anything with CoNLL-U's columns goes to its reader, which says best what is wrong with it.
+    first = head[-1].strip() if head else ""
+    has_columns = first.count("\t") >= 7 and not first.startswith("(")
+    scan = scan_conllu if has_columns or ".conll" in Path(source).suffix else scan_brackets
     yield from scan(chain(head, rest), source, reader)
 
 

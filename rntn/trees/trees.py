@@ -24,7 +24,7 @@ FEATURES: dict[str, Any] = {
     "category": "",
     # The node's relation to its parent.
     "relation": "",
-    # At a leaf: its place in its sentence, for a tree whose leaves are not in sentence order.
+    # At a leaf: its place in its sentence, in a dependency tree whose leaves are out of order.
     "position": np.int32(-1),
     # True at a root whose two children are the sentences of a pair.
     "pair": False,
@@ -41,11 +41,23 @@ class Trees:
     """Binary trees laid end to end, each with its nodes in post-order (so its root is last).
 
     In that order the number of words under each node fixes the whole shape: `(a (b c))` has the
-    lengths 1, 1, 1, 2, 3.
+    lengths 1, 1, 1, 2, 3. Wider nodes, dependency trees and pairs are stored in the same way, with
+    features that tell what was given; `branches` and `word_nodes` show them as they were.
+
+    Args:
+        words: The leaves of all trees, left to right.
+        lengths: The number of words under each node.
+        labels: Each node's class, or -1 for none.
+        offsets: The index of each tree's first node, and then the number of nodes.
+        features: Any of `FEATURES`, each with a row for every node.
+
+    >>> trees = rntn.parse_trees("(4 (2 a) (4 (3 real) (4 treat))) (0 awful)")
+    >>> trees.lengths.tolist(), trees.labels[trees.roots].tolist()
+    ([1, 1, 1, 2, 3, 1], [4, 0])
     """
 
     words: Sequence[str]
-    """The leaves of all trees, left to right, as the user wrote them."""
+    """The leaves of all trees, left to right, as the user wrote them. See `positions`."""
     lengths: Int[np.ndarray, " nodes"]
     labels: Int[np.ndarray, " nodes"]
     offsets: Int[np.ndarray, " trees+1"]
@@ -55,6 +67,11 @@ class Trees:
 
     @classmethod
     def concatenate(cls, parts: Iterable["Trees"]) -> "Trees":
+        """All the trees of the parts, in order.
+
+        >>> rntn.Trees.concatenate([rntn.parse_trees("(0 awful)"), rntn.parse_trees("(4 superb)")])
+        Trees(2 trees, 2 words)
+        """
         parts = list(parts)
         shapes = {name: each.shape[1:] for part in parts for name, each in part.features.items()}
         return cls(
@@ -70,7 +87,11 @@ class Trees:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Trees":
-        """The inverse of `to_arrays`. Other arrays are ignored."""
+        """The inverse of `to_arrays`. Other arrays are ignored.
+
+        >>> rntn.Trees.from_arrays(rntn.parse_trees("(4#JJ superb)").to_arrays()).words
+        ['superb']
+        """
         texts = json.loads(arrays["texts"].tobytes())
         features = {
             name: np.array(texts[name], object)[arrays[name]] if name in texts else arrays[name]
@@ -80,7 +101,11 @@ class Trees:
         return cls(texts["words"], *(arrays[k] for k in ("lengths", "labels", "offsets")), features)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        """Arrays of numbers alone, as safetensors stores them."""
+        """Arrays of numbers alone, as safetensors stores them.
+
+        >>> sorted(rntn.parse_trees("(4 superb)").to_arrays())
+        ['labels', 'lengths', 'offsets', 'texts']
+        """
         texts, features = {"words": list(self.words)}, dict(self.features)
         for name, values in sorted(self.features.items()):
             if values.dtype == object:
@@ -103,10 +128,12 @@ class Trees:
 
     @cached_property
     def roots(self) -> Int[np.ndarray, " trees"]:
+        """The index of each tree's root."""
         return self.offsets[1:] - 1
 
     @cached_property
     def is_leaf(self) -> Bool[np.ndarray, " nodes"]:
+        """Whether each node is a single word."""
         return self.lengths == 1
 
     @cached_property
@@ -145,7 +172,15 @@ class Trees:
         return np.flatnonzero(self.is_labelled | (self.depths == 0))
 
     def feature(self, name: str, shape: tuple[int, ...] = ()) -> np.ndarray:
-        """One of `FEATURES` for every node, also if these trees do not have it."""
+        """One of `FEATURES` for every node, also if these trees do not have it.
+
+        Args:
+            name: The feature.
+            shape: The shape of one node's value, for a feature that these trees lack.
+
+        >>> rntn.parse_trees("(NP (DT a) (3 treat))").feature("category").tolist()
+        ['DT', '', 'NP']
+        """
         if name in self.features:
             return self.features[name]
         none = FEATURES[name]
@@ -328,9 +363,19 @@ class Trees:
         return replace(self, features=kept)
 
     def with_labels(self, labels: Int[np.ndarray, " nodes"]) -> "Trees":
+        """These trees with other labels.
+
+        >>> rntn.format_trees(rntn.parse_trees("(ADJP (RB not) (JJ good))").with_labels([2, 3, 1]))
+        ['(1#ADJP (2#RB not) (3#JJ good))']
+        """
         return replace(self, labels=np.asarray(labels, np.int32))
 
     def with_features(self, **features: np.ndarray) -> "Trees":
+        """These trees with more features, each an array with a row for every node.
+
+        >>> rntn.parse_trees("(4 superb)").with_features(target=np.float32([0.5])).targets.tolist()
+        [0.5]
+        """
         return replace(self, features={**self.features, **features})
 
     def with_root_feature(self, name: str, values: np.ndarray | Sequence[Any]) -> "Trees":

@@ -1,5 +1,10 @@
 """Dependency trees, pairs, and the files that hold them."""
 
+from functools import partial
+from hashlib import sha256
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from threading import Thread
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,6 +12,7 @@ from hypothesis import strategies as st
 
 import rntn
 from rntn import InputError, dependency_trees, format_trees, paired, parse_trees, read_trees
+from rntn.data import sick
 from rntn.parsing.shapes import join
 from rntn.parsing.texts import read_brackets
 from rntn.trees.pairs import unpaired
@@ -256,3 +262,28 @@ def test_sst_scores_agree_with_the_five_classes(real_data):
     classes = np.searchsorted([0.2, 0.4, 0.6, 0.8], scored.targets[known])
     np.testing.assert_equal(classes, gold.labels[known])
     assert np.abs(scored.labels[known] / 24 - scored.targets[known]).max() <= 1 / 48
+
+
+def test_sick_downloads_files_that_share_a_name_and_checks_each(tmp_path, monkeypatch):
+    table = "pair_ID\ta\tb\tscore\tjudgement\r\n1\tx\ty\t2.5\tNEUTRAL\r\n"
+    texts = {"txt": table, "parents": "0", "rels": "root"}
+    files = {name: texts.get(name.split(".")[1], name) for name in sick.SHA256}
+    for split in ("train", "dev", "test"):
+        (tmp_path / "site" / split).mkdir(parents=True)
+    handler = partial(SimpleHTTPRequestHandler, directory=write(tmp_path / "site", files))
+    hashes = {name: sha256(text.encode()).hexdigest() for name, text in files.items()}
+    monkeypatch.delenv("RNTN_DATA", raising=False)
+    monkeypatch.setenv("RNTN_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), handler) as server:
+        Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        monkeypatch.setattr(sick, "URL", f"http://127.0.0.1:{server.server_port}")
+        try:
+            with pytest.raises(InputError, match=r"could not download sick/SICK_train\.txt"):
+                rntn.read_sick()
+            monkeypatch.setattr(sick, "SHA256", hashes)
+            rntn.read_sick()
+        finally:
+            server.shutdown()
+    for split, pairs in rntn.read_sick()[0].items():
+        assert pairs.words == [f"{split}/a.toks", f"{split}/b.toks"]
