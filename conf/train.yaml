@@ -1,12 +1,18 @@
-# rntn train. Later entries win: these values, a model's tuned ones, an optimiser's, an experiment's.
+# rntn train. Later entries of this list win, so a recipe or an experiment overrides a model's values.
 # The values here are the RNTN's, from search=composer.
 defaults:
   - _self_
   - data: sst5
   - split: standard
   - embedding: random
+  - encoder: words
   - model: rntn
+  - head: auto
+  - task: classify
+  - recipe: tuned
   - optimizer: adagrad
+  - schedule: constant
+  - logger: none
   - experiment: null
   - search: null
   - override hydra/launcher: fused
@@ -19,17 +25,23 @@ overwrite: false
 train:
   epochs: 20
   batch_size: 27
-  select: mean        # the dev figure that picks the epoch: fine_root, ..., or the mean of them
+  batches: balanced   # balanced: random, with nearly equal numbers of words; or plainly shuffled
+  select: mean        # the dev metric that picks the epoch: any of the task's, or loss. `mean` is
+                      # the mean of the accuracies, and for another task that task's own choice
+  patience: null      # stop after this many epochs with no new best on dev
   init: null          # a run to start from, or bundled
   word_scale: 0.1     # the standard deviation of the initial word tables
   length_power: -0.176  # weighs a phrase's loss by its length to this power
+  class_weights: null   # balanced, or a list with a weight for each class
+  label_smoothing: 0.0  # this share of each target is spread evenly over the classes
 
 optimizer:
-  lr: 0.0562          # composer, classifier and projection
-  word_lr: 0.186      # word tables
+  lr: ${if_adagrad:0.0562}      # encoder, composer and head
+  word_lr: ${if_adagrad:0.186}  # word tables; null follows lr
   pretrained_lr_scale: 0.01  # times word_lr, for pretrained vectors with embedding.freeze=false
-  tensor_lr_scale: 0.0929  # times lr, for the composer's arrays of three or more axes
-  eps: 1.0e-6         # added to the squared gradients, under the root
+  tensor_lr_scale: 0.0929  # times lr, for the weights that a composer lists as `tensors`
+  eps: ${if_adagrad:1.0e-6}  # null is the optimiser's own. Our AdaGrad and Adam add it under the root
+  clip: null          # the largest global norm of a gradient
   reset: false        # forget the optimiser's state at each epoch, as CoreNLP does
 
 # The loss is summed over nodes and averaged over trees; each l2 adds l2 / 2 * |w|^2 to it.
@@ -38,13 +50,21 @@ regularise:
   pretrained_dropout: 0.0   # units of pretrained vectors, before their projection
   leaf_dropout: 0.309       # units of word vectors
   cell_dropout: 0.0         # wherever a composer calls self.dropout
-  output_dropout: 0.112     # units that the classifier sees
-  l2: 0.0073                # the composer's matrices, and the projection
-  l2_tensor: 0.323          # the composer's arrays of three or more axes
-  l2_classifier: 1.0e-4
+  output_dropout: 0.112     # units that the head sees
+  l2: 0.0073                # the matrices of the encoder and the composer
+  l2_tensor: 0.323          # the weights that a composer lists as `tensors`
+  l2_bias: 0.0              # the biases of the encoder and the composer
+  l2_classifier: 1.0e-4     # the matrices of the head
   l2_words: 1.0e-4          # the rows of the batch's words
   average: 0.999            # decay of the moving average of all weights but word tables; 0 is none
   word_average: 0.75        # the same for the word vectors, an epoch at a time
+
+# With train.init, these multiply the rates and the L2 above, which suit random first weights.
+finetune:
+  lr_scale: 0.02
+  word_lr_scale: 0.1
+  head_lr_scale: 0.3
+  l2_scale: 0.0
 
 # With -m: this many seeded draws from `space`, and from intervals on the command line.
 search:

@@ -18,6 +18,27 @@ File = Annotated[str, "file"]
 """A setting that names an input file or folder. Runs save it as an absolute path."""
 
 
+def in_use(settings: Any) -> Config:
+    """The fields of typed settings, less those at their dataclass's default, which means off."""
+    off = {
+        each.name: each.default_factory() if callable(each.default_factory) else each.default
+        for each in dataclasses.fields(settings)
+    }
+    return {key: value for key, value in vars(settings).items() if value != off[key]}
+
+
+@cache
+def file_keys(schema: Any) -> list[str]:
+    """The fields of a dataclass that are marked as `File`."""
+
+    def has_file(hint: Any) -> bool:
+        return hint == File or any(map(has_file, get_args(hint)))
+
+    return [
+        key for key, hint in get_type_hints(schema, include_extras=True).items() if has_file(hint)
+    ]
+
+
 def no_such_key(path: Sequence[str], valid: Sequence[str]) -> str:
     return f"there is no setting {'.'.join(path)!r}; the choices there are {', '.join(valid)}"
 

@@ -32,21 +32,20 @@ actions: dict[str, Callable[[], Any]] = {}  # of the contender in this process
 
 
 def prepare_rntn(model: str, options: argparse.Namespace) -> None:
-    from rntn.config.compose import compose
-    from rntn.runs.job import Planner
-    from rntn.runs.lesson import Lesson
+    from rntn.runs.trials import Trials
 
     sizes = [f"model.dim={options.dim}", f"train.batch_size={options.batch_size}"]
     sizes += [f"model.word_dim={options.word_dim}"] if options.word_dim else []
     job = Planner()(compose("train", [f"model={model}", *sizes, *data_overrides(options)]))
-    start, trainer, trainee = Lesson.of(job).start(job)
+    trial = Trials([job]).of(job)
+    run = trial.first
 
     def epoch() -> None:
-        nonlocal trainee
-        [(state, _)] = trainer.epoch([trainee])
-        trainee = trainee._replace(state=state, epoch=trainee.epoch + 1)
+        nonlocal run
+        [(state, _)] = trial.trainer.epoch([run])
+        run = run._replace(state=state, epoch=run.epoch + 1)
 
-    actions.update(epoch=epoch, infer=lambda: start.probabilities(job.dataset.train))
+    actions.update(epoch=epoch, infer=lambda: trial.initial.predict(job.dataset.train))
 
 
 def prepare_peer(peer: str, threads: int, model: str, options: argparse.Namespace) -> None:

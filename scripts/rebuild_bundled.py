@@ -17,6 +17,7 @@ import numpy as np
 import rntn
 from rntn import bundled
 from rntn.runs.folder import Run
+from rntn.storage import write_arrays
 from rntn.tasks.accuracy import summary
 from rntn.text.normal import normalise
 
@@ -63,6 +64,7 @@ def bundle(parser: Path, runs: Sequence[Run], out: Path) -> None:
         raise SystemExit(f"{size:,} bytes are over the limit of {MAX_BYTES:,}; nothing is replaced")
     shutil.copyfile(files[0], bundled.PARSER)
     shutil.copytree(out / "small", bundled.MODEL, dirs_exist_ok=True)
+    write_arrays(bundled.TRAINED_ON, {"hashes": best.model.trained_on})
     print(f"{size:,} bytes")
 
 

@@ -18,8 +18,8 @@ ROOT = Path(__file__).parents[1]
 LAYERS = [
     {"errors"},
     {"archives"},
-    {"storage", "progress", "bundled", "settings", "fingerprint"},
-    {"trees", "compilation", "downloads", "cache"},
+    {"storage", "progress", "bundled", "settings"},
+    {"trees", "compilation", "downloads", "cache", "fingerprint"},
     {"text"},
     {"tasks"},
     {"models"},
@@ -120,11 +120,9 @@ class TestFormatVersion1:
     def test_its_config_and_state_continue(self, tmp_path, monkeypatch):
         from rntn.cli.main import main
 
-        # An edit to the models' source rightly makes a new run. The formats are under test here.
-        source = rntn.Run(self.FOLDER).metrics["source"]
-        monkeypatch.setattr("rntn.runs.job.source_hash", lambda composer: source)
         monkeypatch.chdir(shutil.copytree(self.FOLDER, tmp_path / "run"))
         main(["train", "--config-path", ".", "train.epochs=3"])
         history = rntn.Run(".").history
         assert history[:2] == rntn.Run(self.FOLDER).history
         assert history[2]["loss"] < history[1]["loss"]
+        assert rntn.Run(".").metrics["continued_from"] == [rntn.Run(self.FOLDER).metrics["source"]]

@@ -7,7 +7,10 @@ model:
 
 # The best on dev of search=composer.
 train: {length_power: -0.0822}
-optimizer: {lr: 0.0622, word_lr: 0.197, tensor_lr_scale: 0.0644}
+optimizer:
+  lr: ${if_adagrad:0.0622}
+  word_lr: ${if_adagrad:0.197}
+  tensor_lr_scale: 0.0644
 regularise:
   word_dropout: 0.0606
   leaf_dropout: 0.478

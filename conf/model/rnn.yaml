@@ -7,5 +7,7 @@ model:
 
 # The best on dev of search=composer.
 train: {length_power: -0.0822}
-optimizer: {lr: 0.0622, word_lr: 0.197}
+optimizer:
+  lr: ${if_adagrad:0.0622}
+  word_lr: ${if_adagrad:0.197}
 regularise: {word_dropout: 0.0606, leaf_dropout: 0.478, output_dropout: 0.0443, l2: 0.000381}

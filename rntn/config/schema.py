@@ -1,94 +1,64 @@
 """The typed schema of `rntn train`. Its defaults, and what each key means, are in conf/."""
 
-import dataclasses
-from dataclasses import dataclass
-from typing import Annotated, Any, Literal
-
-from annotated_types import Ge, Le, Lt
+from dataclasses import dataclass, fields, replace
 
 from rntn.config.search import SearchSettings
 from rntn.data.settings import DataSettings, SplitSettings
 from rntn.embeddings.settings import EmbeddingSettings
 from rntn.errors import InputError
-from rntn.settings import Config, Seed, validated
-
-Amount = Annotated[float, Ge(0), Lt(float("inf"))]
-Rate = Annotated[float, Ge(0), Lt(1)]
-
-
-@dataclass(frozen=True)
-class LoopSettings:
-    epochs: Annotated[int, Ge(1)]
-    batch_size: Annotated[int, Ge(1)]
-    select: Literal["mean", "fine_all", "fine_root", "binary_all", "binary_root"]
-    init: str | None
-    word_scale: Amount
-    length_power: Annotated[float, Ge(-2), Le(2)]
+from rntn.models import plugins
+from rntn.models.composer import Composer
+from rntn.models.encoders.words import Encoder
+from rntn.settings import Config, validated
+from rntn.tasks.heads import Head
+from rntn.tasks.task import Task
+from rntn.training.settings import OptimizerSettings, TrainingSettings
 
 
-@dataclass(frozen=True)
-class OptimizerSettings:
-    name: Literal["adagrad", "adam", "sgd"]
-    lr: Amount
-    word_lr: Amount
-    pretrained_lr_scale: Amount
-    tensor_lr_scale: Amount
-    eps: Annotated[float, Ge(1e-30)]
-    reset: bool
-
-
-@dataclass(frozen=True)
-class Regularisers:
-    word_dropout: Rate
-    pretrained_dropout: Rate
-    leaf_dropout: Rate
-    cell_dropout: Rate
-    output_dropout: Rate
-    l2: Amount
-    l2_tensor: Amount
-    l2_classifier: Amount
-    l2_words: Amount
-    average: Rate
-    word_average: Rate
-
-
-@dataclass(frozen=True)
-class TrainSettings:
-    model: dict[str, Any]
-    """Checked against the composer's own fields."""
+@dataclass(frozen=True, kw_only=True)
+class TrainSettings(TrainingSettings):
+    task: Config
     embedding: EmbeddingSettings
     data: DataSettings
     split: SplitSettings
-    optimizer: OptimizerSettings
-    regularise: Regularisers
-    train: LoopSettings
+    logger: Config
     experiment: str | None
-    seed: Seed
+    recipe: str | None
     out: str | int | None
     overwrite: bool
     search: SearchSettings | None = None
+    sweep: str | None = None
+    """The folder of the sweep that this job is part of."""
+    continued: bool = False
+    """Whether the command named the run's folder with `--config-path`."""
 
     @property
     def data_seed(self) -> int:
         return self.seed if self.data.seed is None else self.data.seed
 
 
-def composer_settings(model: Config) -> Config:
-    """The `model` section, checked, with the defaults of the composer's class filled in."""
-    from rntn.models.plugins import find_composer
-
-    if "_target_" not in model:
-        raise InputError("model._target_ must name a composer's class, as in my_file.MyComposer")
-    composer = find_composer(target := str(model["_target_"]))
-    fields = [
-        (each.name, each.type, dataclasses.field(default=each.default))
-        for each in dataclasses.fields(composer)
-        if each.name not in ("parent", "name")
-    ]
-    schema = dataclasses.make_dataclass(composer.__name__, fields, kw_only=True)
-    given = {key: value for key, value in model.items() if key not in ("name", "_target_")}
-    checked = vars(validated(schema, given, "model"))
-    plain = {
-        key: value for key, value in checked.items() if key in given or key == "reconstruction"
+def check(config: Config) -> TrainSettings:
+    """Refuse a wrong key or value, without reading any data."""
+    settings = validated(TrainSettings, config | {"optimizer": _optimizer(config.get("optimizer"))})
+    bases = {"model": Composer, "encoder": Encoder, "task": Task}
+    if settings.head.keys() - {"name"}:
+        bases["head"] = Head
+    parts = {
+        name: plugins.checked(getattr(settings, name), base, name) for name, base in bases.items()
     }
-    return {"name": str(model.get("name", composer.__name__.lower())), "_target_": target} | plain
+    return replace(settings, **parts)  # type: ignore[arg-type]
+
+
+def _optimizer(section: Config | None) -> Config:
+    """The keys that every optimiser has, with all others as the `arguments` of this one."""
+    if not isinstance(section, dict):
+        raise InputError(
+            "optimizer must be a section of settings; choose one, as in optimizer=adam"
+        )
+    common = {each.name for each in fields(OptimizerSettings)} - {"target", "arguments"}
+    own = {key: value for key, value in section.items() if key not in common}
+    target = own.pop("_target_", None)
+    if section.get("lr") is None:
+        raise InputError("optimizer.lr must be set: the default rates are for AdaGrad alone")
+    named = {"name": str(target).rpartition(".")[2], "target": target, "arguments": own}
+    return named | {key: value for key, value in section.items() if key in common}

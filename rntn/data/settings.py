@@ -48,3 +48,13 @@ class SplitSettings:
     def __post_init__(self) -> None:
         if self.name == "kfold" and self.fold >= self.k:
             raise ValueError(f"split.fold={self.fold}: the folds are 0 to {self.k - 1}")
+
+
+@dataclass(frozen=True)
+class Treebank:
+    """The trees that the parser trains on."""
+
+    name: Literal["sst", "sample"]
+    train: File | None
+    dev: File | None
+    test: File | None

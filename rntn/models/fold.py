@@ -13,33 +13,34 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, ArrayLike, Int, UInt32
+from jaxtyping import Array, ArrayLike, Int
 
 from rntn.models.residuals import Residuals
-from rntn.trees.batches import Batch
+from rntn.trees.batches import Layout
 
 States: TypeAlias = Any
 """A pytree of arrays with a leading axis of rows."""
-Compose = Callable[[Any, States, States, UInt32[Array, " rows"]], States]
-"""`compose(shared, left, right, seeds)`. It treats each row alone, as a `vmap`ped function does."""
+Compose = Callable[[Any, States, States, Any], States]
+"""`compose(shared, left, right, given)`. It treats each row alone, as a `vmap`ped function does."""
 
 
+@partial(jax.jit, static_argnames=("compose", "plain"), inline=True)
 def fold(
-    compose: Compose,
-    window: int,
-    shared: Any,
-    leaves: States,
-    seeds: UInt32[Array, " inner"],
-    batch: Batch,
-    plain: bool = False,
+    compose: Compose, shared: Any, leaves: States, given: Any, layout: Layout, plain: bool = False
 ) -> States:
-    """The state of every row of `batch`.
+    """The state of every row: state[n] = compose(shared, state[left n], state[right n], given[n]).
 
-    `plain` leaves derivatives to JAX. That is far slower, but allows forward mode.
+    Args:
+        compose: A hashable function of a window of nodes.
+        shared: What all nodes share, such as the weights.
+        leaves: The states of the leaves.
+        given: A pytree with a row for each inner node, such as its features and dropout seed.
+        layout: The batch's children and windows.
+        plain: Leave derivatives to JAX. That is far slower, but allows forward mode.
     """
     if plain:
-        return _states(compose, window, shared, leaves, seeds, batch, steps=len(seeds))
-    return _fold(compose, window, shared, leaves, seeds, batch)
+        return _states(compose, shared, leaves, given, layout, steps=len(layout.starts))
+    return _fold(compose, shared, leaves, given, layout)
 
 
 def children_of(states: States, children: Int[np.ndarray, "n 2"]) -> tuple[States, States]:
@@ -48,72 +49,72 @@ def children_of(states: States, children: Int[np.ndarray, "n 2"]) -> tuple[State
 
 def take(states: States, rows: Int[ArrayLike, " n"]) -> States:
     in_bounds = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
-    return jax.tree.map(lambda array: array.at[rows].get(**in_bounds), states)
+    return jax.tree.map(lambda array: jnp.asarray(array).at[rows].get(**in_bounds), states)
 
 
 def _states(
     compose: Compose,
-    window: int,
     shared: Any,
     leaves: States,
-    seeds: Array,
-    batch: Batch,
+    given: Any,
+    layout: Layout,
     steps: Any,
 ) -> States:
     def step(index: Array, states: States) -> States:
-        start = _start(batch, index, window)
-        parents = compose(shared, *_inputs(states, seeds, batch, start, window))
-        return _write(states, parents, len(seeds) + start)
+        start = _start(layout, index)
+        parents = compose(shared, *_inputs(states, given, layout, start, layout.window))
+        return _write(states, parents, len(layout.starts) + start)
 
     return lax.fori_loop(0, steps, step, _buffer(leaves))
 
 
-@partial(jax.custom_vjp, nondiff_argnums=(0, 1))
-def _fold(
-    compose: Compose, window: int, shared: Any, leaves: States, seeds: Array, batch: Batch
-) -> States:
-    return _states(compose, window, shared, leaves, seeds, batch, batch.steps)
+@partial(jax.custom_vjp, nondiff_argnums=(0,))
+def _fold(compose: Compose, shared: Any, leaves: States, given: Any, layout: Layout) -> States:
+    return _states(compose, shared, leaves, given, layout, layout.steps)
 
 
 def _forward(
-    compose: Compose, window: int, shared: Any, leaves: States, seeds: Array, batch: Batch
+    compose: Compose, shared: Any, leaves: States, given: Any, layout: Layout
 ) -> tuple[States, Any]:
     """Fold, and keep what each node's derivative needs."""
-    size = len(seeds)
-    residuals = Residuals.of(compose, shared, leaves, leaves, seeds)
+    size = len(layout.starts)
+    residuals = Residuals.of(compose, shared, leaves, leaves, given)
 
     def step(index: Array, carry: tuple[States, Any]) -> tuple[States, Any]:
         states, kept = carry
-        start = _start(batch, index, window)
-        parents, rows = residuals.forward(shared, *_inputs(states, seeds, batch, start, window))
+        start = _start(layout, index)
+        parents, rows = residuals.forward(
+            shared, *_inputs(states, given, layout, start, layout.window)
+        )
         return _write(states, parents, size + start), _write(kept, rows, start)
 
-    states, kept = lax.fori_loop(0, batch.steps, step, (_buffer(leaves), residuals.empty()))
-    return states, (residuals, shared, seeds, batch, states, kept)
+    states, kept = lax.fori_loop(0, layout.steps, step, (_buffer(leaves), residuals.empty()))
+    return states, (residuals, shared, given, layout, states, kept)
 
 
-def _backward(compose: Compose, window: int, saved: Any, direct: States) -> tuple[Any, ...]:
+def _backward(compose: Compose, saved: Any, direct: States) -> tuple[Any, ...]:
     """Walk the windows in reverse. A node has one parent, so it gathers and nothing scatters."""
-    residuals, shared, seeds, batch, states, kept = saved
-    size = len(seeds)
+    residuals, shared, given, layout, states, kept = saved
+    size = len(layout.starts)
 
     def cotangents(passed_down: States, start: Any, count: int) -> States:
-        own, parents = _read((direct, batch.parents), start, count)
+        own, parents = _read((direct, layout.parents), start, count)
         return jax.tree.map(jnp.add, own, take(passed_down, parents))
 
     def pull(passed_down: States, start: Any, count: int) -> tuple[Any, States, States]:
-        inputs = _inputs(states, seeds, batch, start, count)
+        inputs = _inputs(states, given, layout, start, count)
         pullback = residuals.pullback(_read(kept, start, count), shared, *inputs)
         return pullback(cotangents(passed_down, size + start, count))
 
     def step(index: Array, passed_down: States) -> States:
-        start = _start(batch, batch.steps - 1 - index, window)
-        _, left, right = pull(passed_down, start, window)
+        start = _start(layout, layout.steps - 1 - index)
+        _, left, right, _ = pull(passed_down, start, layout.window)
         return _write(passed_down, jax.tree.map(_interleave, left, right), 2 * start)
 
-    passed_down = lax.fori_loop(0, batch.steps, step, jax.tree.map(jnp.zeros_like, direct))
+    passed_down = lax.fori_loop(0, layout.steps, step, jax.tree.map(jnp.zeros_like, direct))
     # The weights' gradient comes last, as one large product over all nodes.
-    return pull(passed_down, 0, size)[0], cotangents(passed_down, 0, size), None, None
+    to_shared, _, _, to_given = pull(passed_down, 0, size)
+    return to_shared, cotangents(passed_down, 0, size), to_given, None
 
 
 _fold.defvjp(_forward, _backward)
@@ -128,16 +129,16 @@ def _interleave(left: Array, right: Array) -> Array:
     return jnp.stack([left, right], 1).reshape(-1, *left.shape[1:])
 
 
-def _start(batch: Batch, step: Array, window: int) -> Array:
+def _start(layout: Layout, step: Array) -> Array:
     """A window that would overhang moves back, and computes some nodes again to no effect."""
-    return jnp.minimum(take(batch.starts, step), len(batch.starts) - window)
+    return jnp.minimum(take(layout.starts, step), len(layout.starts) - layout.window)
 
 
 def _inputs(
-    states: States, seeds: Array, batch: Batch, start: Any, count: int
+    states: States, given: Any, layout: Layout, start: Any, count: int
 ) -> tuple[States, States, Array]:
-    children, seeds = _read((batch.children, seeds), start, count)
-    return *children_of(states, children), seeds
+    children, given = _read((layout.children, given), start, count)
+    return *children_of(states, children), given
 
 
 def _read(arrays: Any, start: Any, count: int) -> Any:

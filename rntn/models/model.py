@@ -1,158 +1,209 @@
-"""A trained model: weights, vocabulary and classes, saved as safetensors and JSON."""
+"""A trained model: a network, its weights and its task."""
 
-import json
+import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
-from flax import traverse_util
-from jaxtyping import Array, Bool, Float
+from flax.core import unfreeze
+from jaxtyping import Array, Bool, Float, Int, UInt64
 
 from rntn.errors import InputError
-from rntn.models.network import Network, Params, Tables, projected, rows_of
-from rntn.models.plugins import build_composer, check_trusted
-from rntn.storage import read_arrays, read_json, write_arrays, write_text
+from rntn.models import saving
+from rntn.models.batching import encoded, for_inference
+from rntn.models.encoders.words import projected
+from rntn.models.network import TreeModel
+from rntn.tasks.classify import Classify, distributions
+from rntn.tasks.metrics import Gold
+from rntn.tasks.task import Task
+from rntn.text.labels import SCALES
 from rntn.text.vocabulary import UNKNOWN, Vocabulary
-from rntn.trees.batches import Batch, pack
-from rntn.trees.sampler import in_order
+from rntn.trees.batches import Batch, has_target
 from rntn.trees.trees import Trees
 
-FORMAT_VERSION = 1
-BATCH_WORDS = 2048
-
-Packed = tuple[Batch, int]
-"""A batch and the width of its window."""
+_QUEUED_BATCHES = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    composer: dict[str, Any]
-    """The `model` section of the config."""
-    source: str
-    """The hash of the composer's source when it was trained."""
-    vocabulary: Vocabulary
-    class_names: Sequence[str]
-    params: Params
-    tables: Tables
+    """A network with its weights, ready to predict, evaluate and save.
+
+    Args:
+        network: A `TreeModel`.
+        params: What `network.init` gave, as training left it.
+        task: By default `Classify`, with the classes named from negative to positive if there are
+            two, three or five.
+        trained_on: Hashes of the training texts, which keep them out of later dev sets.
+
+    >>> model = rntn.Model.load("bundled")
+    >>> model.class_names[model.predict(rntn.parse_trees("(-1 superb)")).argmax()]
+    'very positive'
+    """
+
+    network: TreeModel
+    params: dict[str, Any]
+    task: Task = field(default_factory=Classify)
+    trained_on: UInt64[np.ndarray, " texts"] = field(default_factory=lambda: np.zeros(0, np.uint64))
+
+    def __post_init__(self) -> None:
+        if isinstance(self.task, Classify) and not self.task.pairs and not self.task.class_names:
+            classes = self.network.head.outputs
+            names = SCALES.get(classes, tuple(map(str, range(classes))))
+            object.__setattr__(self, "task", replace(self.task, class_names=names))
 
     def __repr__(self) -> str:
-        words, classes = len(self.vocabulary), len(self.class_names)
-        return f"Model({self.composer['name']}, {words} words, {classes} classes)"
+        kind = f"{len(self.class_names)} classes" if self.class_names else "scores"
+        composer = type(self.network.composer).__name__
+        return f"Model({composer}, {len(self.vocabulary)} words, {kind})"
 
-    @cached_property
-    def network(self) -> Network:
-        width = len(self.params.get("projection", ()))
-        return Network(build_composer(self.composer), len(self.class_names), width)
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Model":
+        """Open a run's folder, a saved model's, or `bundled`. No code in a folder is run."""
+        return cls(*saving.load(path))
 
-    def probabilities(
-        self, trees: Trees, batches: Iterable[Packed] | None = None
-    ) -> Float[np.ndarray, "nodes classes"]:
-        """For every node, in the order of `trees`. `batches` saves packing the same trees again."""
-        return self._of_nodes("probabilities", trees, batches)
+    def save(self, folder: str | os.PathLike[str], half: bool = False) -> str:
+        """Write `model.json` and `weights.safetensors`, and give a hash that names this model.
+
+        `half` stores the word tables as float16.
+        """
+        return saving.save(
+            Path(folder), self.network, self.params, self.task, self.trained_on, half
+        )
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self.network.encoder.vocabulary
+
+    @property
+    def class_names(self) -> Sequence[str]:
+        """Empty if the model gives real-valued scores."""
+        return list(self.task.class_names)
+
+    def predict(
+        self, trees: Trees, nodes: Int[np.ndarray, " chosen"] | None = None
+    ) -> Float[np.ndarray, "nodes k"]:
+        """Probabilities, or a column of scores, for every node in order, or for the given nodes."""
+        return self._gather("predictions", trees, self._batches(trees), nodes)[0]
+
+    def probabilities(self, trees: Trees) -> Float[np.ndarray, "nodes classes"]:
+        """`predict` for every node."""
+        return self.predict(trees)
+
+    def labels(
+        self, trees: Trees, batches: Iterable[Batch] | None = None
+    ) -> Int[np.ndarray, " nodes"]:
+        """Every node's likeliest class, without keeping all the probabilities."""
+        # The program that scoring compiled serves, if its batches are given.
+        output = "losses" if batches else "predictions"
+        pick = partial(np.argmax, axis=1)
+        return self._gather(output, trees, batches or self._batches(trees), None, pick)[0]
 
     def vectors(self, trees: Trees) -> Float[np.ndarray, "nodes dim"]:
-        return self._of_nodes("vectors", trees, None)
+        """The vector that the head sees, for every node."""
+        return self._gather("vectors", trees, self._batches(trees), None)[0]
+
+    def metrics(self, trees: Trees) -> dict[str, float]:
+        """The task's metrics on labelled trees, with the mean `loss` of a labelled node."""
+        return self.scored(trees)[0]
+
+    def scored(
+        self, trees: Trees, batches: Iterable[Batch] | None = None
+    ) -> tuple[dict[str, float], Float[np.ndarray, "scored k"]]:
+        """`metrics`, and the predictions for `trees.scored`. `batches` saves packing them again."""
+        targets = self.task.targets(trees)
+        nodes = np.union1d(trees.scored, np.flatnonzero(has_target(targets)))
+        predictions, losses = self._gather(
+            "losses", trees, batches or self._batches(trees, targets), nodes
+        )
+        metrics, known = {}, has_target(targets[nodes])
+        if known.any():
+            metrics = self.task.metrics(predictions[known], gold_of(trees, self.task))
+            metrics = {"loss": np.mean(losses[known], dtype=float)} | metrics
+        plain = {name: np.asarray(value).item() for name, value in metrics.items()}
+        return plain, predictions[np.searchsorted(nodes, trees.scored)]
 
     def knows(self, words: Sequence[str]) -> Bool[np.ndarray, " words"]:
+        """Whether the model has a vector for each word."""
         return self.vocabulary.ids(words) != UNKNOWN
 
     def compacted(self) -> "Model":
         """The same function, with pretrained vectors projected and added to the learned ones."""
-        if "pretrained" not in self.tables:
+        params = unfreeze(jax.device_get(self.params))
+        encoder = params["params"]["encoder"]
+        if "pretrained" not in (tables := encoder["tables"]):
             return self
-        params, tables = jax.device_get((self.params, self.tables))
-        given = projected(tables.pop("pretrained"), params)
-        params.pop("projection", None)
+        given = projected(tables.pop("pretrained"), encoder)
+        encoder.pop("projection", None)
         ids = np.arange(len(given))
-        learned = tables["vector"][np.where(ids < len(tables["vector"]), ids, UNKNOWN)]
-        return replace(self, params=params, tables=tables | {"vector": learned + given})
-
-    def save(self, folder: Path | str, half: bool = False) -> None:
-        """`half` stores the word tables as float16."""
-        tables = {
-            name: np.asarray(rows, "f2" if half else "f4") for name, rows in self.tables.items()
-        }
-        weights = traverse_util.flatten_dict({"params": self.params, "tables": tables}, sep="/")
-        description = {
-            "format_version": FORMAT_VERSION,
-            "composer": self.composer,
-            "source": self.source,
-            "class_names": list(self.class_names),
-            "lowercase": self.vocabulary.lowercase,
-            "words": list(self.vocabulary.forms),
-        }
-        write_arrays(Path(folder, "weights.safetensors"), weights)
-        write_text(Path(folder, "model.json"), json.dumps(description, ensure_ascii=False) + "\n")
-
-    @classmethod
-    def load(cls, path: Path | str) -> "Model":
-        """Open a run's folder, or the `model` folder in it. No code in either is run."""
-        folder = model_folder(path)
-        described = read_json(folder / "model.json")
-        arrays, _ = read_arrays(folder / "weights.safetensors")
-        weights = traverse_util.unflatten_dict(
-            {name: array.astype(np.float32, copy=False) for name, array in arrays.items()}, sep="/"
+        tables["vector"] = (
+            tables["vector"][np.where(ids < len(tables["vector"]), ids, UNKNOWN)] + given
         )
-        try:
-            if described["format_version"] != FORMAT_VERSION:
-                raise InputError(
-                    f"{folder}: written by a later release of rntn; upgrade to open it"
-                )
-            check_trusted(described["composer"]["_target_"], described["source"])
-            model = cls(
-                described["composer"],
-                described["source"],
-                Vocabulary(described["words"], described["lowercase"]),
-                described["class_names"],
-                {"composer": {}} | weights["params"],
-                weights["tables"],
-            )
-            sizes = max(map(len, model.tables.values())), len(model.params["classifier"]["bias"])
-            if sizes != (len(model.vocabulary), model.network.classes):
-                raise InputError(f"{folder}: model.json and weights.safetensors do not match")
-        except (KeyError, TypeError) as error:
-            raise InputError(
-                f"{folder}: not a model of rntn, or a damaged one ({error!r})"
-            ) from error
-        return model
+        return replace(self, params=params)
+
+    def _batches(self, trees: Trees, targets: np.ndarray | None = None) -> Iterator[Batch]:
+        if self.task.pairs != ("pair" in trees.features):
+            wanted = "pairs of sentences" if self.task.pairs else "single texts, not pairs"
+            raise InputError(f"this model takes {wanted}")
+        return for_inference(encoded(trees, self.vocabulary, targets))
 
     @cached_property
-    def _on_device(self) -> tuple[Params, Tables]:
-        return jax.device_put((self.params, self.tables))
+    def _on_device(self) -> dict[str, Any]:
+        return jax.device_put(self.params)
 
-    def _of_nodes(self, output: str, trees: Trees, batches: Iterable[Packed] | None) -> np.ndarray:
-        # Everything is queued before anything is awaited, so packing overlaps the computation.
-        queued = [
-            (np.asarray(batch.nodes), _infer(self.network, output, window, *self._on_device, batch))
-            for batch, window in batches or packed(trees, self.vocabulary)
-        ]
-        # Padding rows have the node -1, and so land in one spare row.
-        results = np.empty((len(trees.lengths) + 1, queued[0][1].shape[1]), np.float32)
-        for nodes, rows in queued:
-            results[nodes] = rows
-        return results[:-1]
+    def _gather(
+        self,
+        output: str,
+        trees: Trees,
+        batches: Iterable[Batch],
+        nodes: np.ndarray | None,
+        reduce: Any = np.asarray,
+    ) -> list[np.ndarray]:
+        """Run the network, and keep only the rows of `nodes`."""
+        # The extra entry is for padding, whose node is -1.
+        is_kept = np.append(np.full(len(trees.lengths), nodes is None), False)
+        is_kept[[] if nodes is None else nodes] = True
+        # A few batches stay queued, so that packing overlaps the computation.
+        queue: list[tuple[np.ndarray, Any]] = []
+        parts = []
+
+        def collect(leave: int) -> None:
+            while len(queue) > leave:
+                kept, results = queue.pop(0)
+                first, *others = (np.asarray(rows)[kept] for rows in results)
+                parts.append([reduce(first), *others])
+
+        for batch in batches:
+            results = _infer(self.network, self.task, output, self._on_device, batch)
+            queue.append((is_kept[batch.nodes], results))
+            collect(_QUEUED_BATCHES)
+        collect(0)
+        order = slice(None) if nodes is None else (np.cumsum(is_kept[:-1]) - 1)[nodes]
+        return [np.concatenate(each)[order] for each in zip(*parts, strict=True)]
 
 
-def packed(trees: Trees, vocabulary: Vocabulary) -> Iterator[Packed]:
-    ids, wide = vocabulary.ids(trees.words), jax.default_backend() != "cpu"
-    for members, capacity in in_order(trees, BATCH_WORDS * (16 if wide else 1), wide):
-        yield Batch(*(array[0] for array in pack(trees, ids, members, capacity))), capacity.window
+def gold_of(trees: Trees, task: Task) -> Gold:
+    """What `Task.metrics` is given: the nodes that have a target."""
+    known = has_target(targets := task.targets(trees))
+    return Gold(targets[known], trees.depths[known] == 0, trees.lengths[known], task.class_names)
 
 
-def model_folder(path: Path | str) -> Path:
-    for folder in (Path(path, "model"), Path(path)):
-        if (folder / "model.json").is_file():
-            return folder
-    raise InputError(f"{path}: no model here; give the folder of a finished run")
+def loss_targets(task: Task, batch: Batch) -> Array:
+    """What `Task.loss` is given."""
+    is_classes = task.class_names and jnp.issubdtype(batch.targets.dtype, jnp.integer)
+    return distributions(batch.targets, len(task.class_names)) if is_classes else batch.targets
 
 
 @partial(jax.jit, static_argnums=(0, 1, 2))
-def _infer(
-    network: Network, output: str, window: int, params: Params, tables: Tables, batch: Batch
-) -> Float[Array, "rows _"]:
-    outputs = network(params, rows_of(tables, batch), batch, window)
-    return outputs.vectors if output == "vectors" else jax.nn.softmax(outputs.logits, 0).T
+def _infer(network: TreeModel, task: Task, output: str, params: Any, batch: Batch) -> list[Array]:
+    forward: Any = network.apply(params, batch, method="forward")
+    if output == "vectors":
+        return [forward.vectors]
+    predictions = task.predict(forward.outputs).reshape(len(forward.outputs), -1)
+    if output == "predictions":
+        return [predictions]
+    return [predictions, task.loss(forward.outputs, loss_targets(task, batch))]

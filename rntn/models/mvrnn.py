@@ -12,10 +12,18 @@ State = tuple[Vector, Float[Array, "dim dim"]]
 class MVRNN(Composer):
     """p = tanh(W [C b; B c] + bias), and P = W_M [B; C]
 
-    B, C and P are held transposed, so that W_M meets all of a batch's in one product. What is
-    learned is how a word's matrix differs from the identity, and W_M from taking the mean, so
-    that L2 pulls toward those. W_M has three axes, and so the tensors' gentler learning rate.
+    B, C and P are stored transposed, so that one product applies W_M to a whole batch. The model
+    learns a word's matrix as a change from the identity, and W_M as a change from averaging the two
+    matrices. L2 therefore pulls them toward those values and not toward zero.
+
+    Args:
+        dim: The width of a state.
+
+    >>> rntn.MVRNN(dim=25).word_shapes()
+    {'vector': (25,), 'matrix': (25, 25)}
     """
+
+    tensors = ("W_M",)
 
     def word_shapes(self) -> dict[str, tuple[int, ...]]:
         return {"vector": (self.dim,), "matrix": (self.dim, self.dim)}

@@ -1,7 +1,5 @@
-"""Word tables, a composer on the fold, and one softmax for all nodes."""
+"""The whole network: an encoder, a composer on the fold, and a head."""
 
-from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import flax.linen as nn
@@ -9,118 +7,118 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, UInt32
 
-from rntn.models.composer import Composer, State
-from rntn.models.fold import States, children_of, fold, take
-from rntn.models.noise import Dropout, dropout, dropped, fold_in
+from rntn.models.composer import Composer, Word
+from rntn.models.composition import compose_batch, row_features
+from rntn.models.encoders.words import Encoder
+from rntn.models.fold import take
+from rntn.models.methods import init_params
+from rntn.models.noise import Dropout, Noise, fold_in
+from rntn.tasks.heads import Head
 from rntn.trees.batches import Batch
 
 Params = dict[str, Any]
-"""`composer`, `classifier` and, if pretrained vectors have one, `projection`."""
-Tables = dict[str, Any]
-"""A row for each word: the composer's `word_shapes` and, if there are any, `pretrained` vectors."""
+"""The weights of `encoder`, `composer` and `head`: the `params` collection of a `TreeModel`."""
 
 
-class Outputs(NamedTuple):
-    vectors: Float[Array, "rows dim"]
-    logits: Float[Array, "classes rows"]
-    """Classes come first because reducing over a short last axis is slow."""
-    node_losses: Float[Array, " inner"]
+class Forward(NamedTuple):
+    outputs: Float[Array, "nodes outputs"]
+    vectors: Float[Array, "nodes dim"]
+    penalty: Float[Array, ""]
+    """The composer's `node_loss`, summed over nodes and averaged over trees."""
 
 
-@dataclass(frozen=True)
-class Network:
+class TreeModel(nn.Module):
+    """A Flax module from a `Batch` to the outputs of its nodes: head(fold(composer, encoder)).
+
+    It is pure, and works eagerly and under `jit`, `grad` and `vmap`.
+
+    Args:
+        encoder: Gives the vectors at the leaves.
+        composer: Gives each node's state from its children's.
+        head: Gives each node's outputs, such as logits, from its vector.
+        plain_autodiff: Leave the fold's derivative to JAX. That is far slower, but allows forward
+            mode and second derivatives.
+
+    >>> import jax
+    >>> trees = rntn.parse_trees("(1 (2 not) (3 good))")
+    >>> vocabulary = rntn.Vocabulary.of(trees)
+    >>> net = rntn.TreeModel(rntn.WordEncoder(vocabulary, 8), rntn.RNN(8), rntn.Softmax(5))
+    >>> [batch] = rntn.batches(trees, vocabulary)
+    >>> jax.eval_shape(net.init_with_output, jax.random.key(0), batch)[0].shape
+    (3, 5)
+    """
+
+    encoder: Encoder
     composer: Composer
-    classes: int
-    projected_dim: int = 0
-    """The width of the pretrained vectors, if they pass through a projection."""
+    head: Head
     plain_autodiff: bool = False
-
-    def init(self, key: Array) -> Params:
-        composer_key, classifier_key, projection_key = jax.random.split(key, 3)
-        word = {name: jnp.zeros(shape) for name, shape in self.composer.word_shapes().items()}
-
-        def use_every_method(composer: Composer) -> Array:
-            leaf = composer.leaf(word)
-            composer.node_loss(leaf, leaf, composer.compose(leaf, leaf))
-            return composer.readout(leaf)
-
-        vector, variables = self.composer.init_with_output(composer_key, method=use_every_method)
-        params = {
-            "composer": variables.get("params", {}),
-            "classifier": nn.Dense(self.classes).init(classifier_key, vector)["params"],
-        }
-        if self.projected_dim:
-            shape = self.projected_dim, len(word["vector"])
-            params["projection"] = nn.initializers.lecun_normal()(projection_key, shape)
-        return params
 
     def __call__(
         self,
-        params: Params,
-        rows: Tables,
         batch: Batch,
-        window: int,
-        rates: Dropout | None = None,
+        vectors: Float[Array, "words dim"] | None = None,
+        dropout: Dropout | None = None,
         seed: UInt32[ArrayLike, ""] = 0,
-    ) -> Outputs:
-        """`rows` are those of `batch.words`. Without `rates`, nothing is dropped."""
-        size = len(batch.slots)
-        node_seeds = fold_in(jnp.asarray(seed, jnp.uint32), batch.nodes)
-        seeds = {name: fold_in(node_seeds, place) for place, name in enumerate(Dropout._fields)}
+    ) -> Float[Array, "nodes outputs"]:
+        """The outputs of the batch's nodes, in their order.
 
-        def drop(x: Array, place: str) -> Array:
-            if rates is None:
-                return x
-            return dropout(x, seeds[place][: len(x)], getattr(rates, place))
+        Args:
+            batch: From `batches`.
+            vectors: Used in place of `embed(batch)`, to differentiate by each word's occurrence.
+            dropout: The rates. Without them nothing is dropped.
+            seed: With each node's index, this decides the dropout masks. Change it each epoch.
+        """
+        return self.forward(batch, vectors, dropout, seed).outputs
 
-        # A dropped word keeps its pretrained vector, just as a word unseen in training does.
-        slots: ArrayLike = batch.slots
-        if rates is not None:
-            slots = jnp.where(dropped(seeds["word"][:size], rates.word), 0, slots)
-        words = take({name: rows[name] for name in self.composer.word_shapes()}, slots)
-        if "pretrained" in rows:
-            pretrained = drop(take(rows["pretrained"], batch.slots), "pretrained")
-            words["vector"] += projected(pretrained, params)
-        words["vector"] = drop(words["vector"], "leaf")
+    def embed(self, batch: Batch) -> Float[Array, "words dim"]:
+        """The word vector of each leaf, in the order of the input's words."""
+        words = self.encoder.look_up(batch, self.composer.word_shapes(), _noise(batch, None, 0))
+        return words["vector"][: batch.word_count]
 
-        shared = {"params": params["composer"]}
-        if rates is not None:
-            shared["noise"] = {"rate": rates.cell}
-        leaves = self._each("leaf", shared, words, seeds["cell"][:size])
-        leaf = jax.tree.map(lambda rows: rows[0], leaves)
-        shared |= self.composer.apply(shared, leaf, leaf, method="compose", mutable="once")[1]
-        compose = partial(self._each, "compose")
-        states = fold(
-            compose, window, shared, leaves, seeds["cell"][size:], batch, self.plain_autodiff
+    @nn.compact
+    def forward(
+        self,
+        batch: Batch,
+        vectors: Float[Array, "words dim"] | None = None,
+        dropout: Dropout | None = None,
+        seed: UInt32[ArrayLike, ""] = 0,
+    ) -> Forward:
+        """As calling the module, but also gives the nodes' `vectors` and the `penalty`."""
+        noise, shapes = _noise(batch, dropout, seed), self.composer.word_shapes()
+        words = self.encoder.look_up(batch, shapes, noise)
+        if vectors is not None:
+            words["vector"] = words["vector"].at[: len(vectors)].set(vectors)
+        words["vector"] = self.encoder.encode(noise.drop(words["vector"], "leaf"), batch)
+        if words["vector"].shape[1:] != shapes["vector"]:
+            words["vector"] = nn.Dense(*shapes["vector"], name="adapter")(words["vector"])
+
+        # The fold calls the composer inside loops, so it needs the module unbound.
+        composer = self.composer.clone(name=None)
+        params = self._composer_params(composer, words, batch)
+        composed = compose_batch(composer, params, words, batch, noise, self.plain_autodiff)
+        penalty = composed.penalty / batch.size
+        if not batch.paired:
+            by_row = composed.vectors(None)
+            outputs = self.head(noise.drop(by_row, "output"))
+            return Forward(*take((outputs, by_row), batch.layout.rows), penalty)
+
+        rows = take(batch.layout.rows, batch.sentence_roots)
+        sentences = Noise(dropout, take(noise.row_seeds, rows)).drop(
+            composed.vectors(rows), "output"
         )
+        of_pairs = self.head(sentences.reshape(len(batch.roots), -1))
+        outputs = jnp.zeros((len(batch.nodes), of_pairs.shape[1])).at[batch.roots].set(of_pairs)
+        return Forward(outputs, composed.vectors(batch.layout.rows), penalty)
 
-        vectors = self._each("readout", shared, states, seeds["leaf"])
-        classifier = params["classifier"]
-        logits = classifier["kernel"].T @ drop(vectors, "output").T + classifier["bias"][:, None]
-        parents = jax.tree.map(lambda rows: rows[size:], states)
-        family = *children_of(states, batch.children), parents
-        return Outputs(
-            vectors, logits, self._each("node_loss", shared, *family, seeds["word"][size:])
-        )
-
-    def _each(self, method: str, shared: dict[str, Any], *arguments: States) -> States:
-        """A composer's method on every row. The last argument is the rows' dropout seeds."""
-
-        def one(*node: State) -> State:
-            variables = shared
-            if "noise" in shared:
-                variables = shared | {"noise": shared["noise"] | {"seed": node[-1]}}
-            return self.composer.apply(variables, *node[:-1], method=method, mutable="noise")[0]
-
-        return jax.vmap(one)(*arguments)
+    @nn.nowrap
+    def _composer_params(self, unbound: Composer, words: Word, batch: Batch) -> Params:
+        if self.is_initializing():
+            example = jax.tree.map(lambda rows: rows[0], (words, row_features(words, batch)))
+            for name, value in init_params(unbound, self.make_rng("params"), *example).items():
+                self.composer.put_variable("params", name, value)
+        return dict(self.composer.variables.get("params", {}))
 
 
-def projected(pretrained: Any, params: Params) -> Any:
-    return pretrained @ params["projection"] if "projection" in params else pretrained
-
-
-def rows_of(tables: Any, batch: Batch) -> Any:
-    """The rows of a batch's words. A word past the end of a table takes the unknown word's."""
-    return jax.tree.map(
-        lambda table: take(table, jnp.where(batch.words < len(table), batch.words, 0)), tables
-    )
+def _noise(batch: Batch, rates: Dropout | None, seed: UInt32[ArrayLike, ""]) -> Noise:
+    nodes = take(batch.nodes, jnp.maximum(batch.layout.nodes, 0))
+    return Noise(rates, fold_in(jnp.asarray(seed, jnp.uint32), nodes))

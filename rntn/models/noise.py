@@ -11,13 +11,40 @@ from jaxtyping import Array, ArrayLike, Bool, Float, UInt32
 
 
 class Dropout(NamedTuple):
-    """The chance of dropping a whole word, or a unit at each of four places."""
+    """Dropout rates for `TreeModel`. A unit that is kept is divided by 1 - rate.
 
-    word: Float[ArrayLike, ""]
-    pretrained: Float[ArrayLike, ""]
-    leaf: Float[ArrayLike, ""]
-    cell: Float[ArrayLike, ""]
-    output: Float[ArrayLike, ""]
+    Attributes:
+        word: The chance that a word's learned rows are replaced by the unknown word's.
+        pretrained: For units of pretrained vectors, before their projection.
+        leaf: For units of word vectors.
+        cell: Wherever a composer calls `self.dropout`.
+        output: For the units that the head sees.
+
+    >>> rntn.Dropout(word=0.1, leaf=0.3).output
+    0.0
+    """
+
+    word: Float[ArrayLike, ""] = 0.0
+    pretrained: Float[ArrayLike, ""] = 0.0
+    leaf: Float[ArrayLike, ""] = 0.0
+    cell: Float[ArrayLike, ""] = 0.0
+    output: Float[ArrayLike, ""] = 0.0
+
+
+class Noise(NamedTuple):
+    """The rates, or None for no dropout, and a seed for each row of a batch."""
+
+    rates: Dropout | None
+    row_seeds: UInt32[Array, " rows"]
+
+    def seeds(self, place: str) -> UInt32[Array, " rows"]:
+        return fold_in(self.row_seeds, Dropout._fields.index(place))
+
+    def drop(self, x: Float[Array, "rows units"], place: str) -> Float[Array, "rows units"]:
+        """`x` has the first rows of the batch: its leaves, or all of them."""
+        if self.rates is None:
+            return x
+        return dropout(x, self.seeds(place)[: len(x)], getattr(self.rates, place))
 
 
 def fold_in(seeds: UInt32[ArrayLike, "*a"], data: ArrayLike) -> UInt32[Array, "*b"]:

@@ -6,6 +6,7 @@ weights or from a matrix product are kept. The others are cheap to make again fr
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import jax
@@ -19,14 +20,17 @@ Rows = dict[int, Array]
 @jax.tree_util.register_static
 @dataclass(frozen=True, eq=False)
 class Residuals:
-    compose: Callable[..., Any]
+    vjp: Callable[..., Any]
+    """It is jitted so that every argument is traced. With a constant among the arguments, the
+    residuals would come in another order."""
     kept: dict[int, tuple[int, Any]]
     """For each kept residual: its axis of nodes, and its shape and type for a whole batch."""
 
     @classmethod
     def of(cls, compose: Callable[..., Any], shared: Any, *nodes: Any) -> "Residuals":
-        """`nodes` have the shapes of a whole batch's left children, right children and seeds."""
-        trace = jax.make_jaxpr(lambda *inputs: _vjp(compose, *inputs)[1])
+        """`nodes` have the shapes of a whole batch's left children, right children and inputs."""
+        vjp = jax.jit(partial(jax.vjp, compose), inline=True)
+        trace = jax.make_jaxpr(lambda *inputs: vjp(*inputs)[1])
         whole = trace(shared, *nodes)
         fewer = trace(shared, *jax.tree.map(lambda rows: rows[1:], nodes))
         costly = set(map(id, whole.jaxpr.invars[: len(jax.tree.leaves(shared))]))
@@ -40,7 +44,7 @@ class Residuals:
             for axis, size in enumerate(whole.out_avals[place].shape)
             if size != fewer.out_avals[place].shape[axis] and id(residual) in costly
         }
-        return cls(compose, kept)
+        return cls(vjp, kept)
 
     def empty(self) -> Rows:
         # Ones, since a derivative may divide by what a padding row holds.
@@ -50,20 +54,16 @@ class Residuals:
         }
 
     def forward(self, *inputs: Any) -> tuple[Any, Rows]:
-        parents, pullback = _vjp(self.compose, *inputs)
+        parents, pullback = self.vjp(*inputs)
         residuals = jax.tree.leaves(pullback)
         return parents, {
             place: jnp.moveaxis(residuals[place], axis, 0) for place, (axis, _) in self.kept.items()
         }
 
-    def pullback(self, rows: Rows, *inputs: Any) -> Callable[[Any], tuple[Any, Any, Any]]:
+    def pullback(self, rows: Rows, *inputs: Any) -> Callable[[Any], tuple[Any, ...]]:
         """With `rows` in their places, the compiler drops the code that would compute them."""
         structure: Any
-        residuals, structure = jax.tree.flatten(_vjp(self.compose, *inputs)[1])
+        residuals, structure = jax.tree.flatten(self.vjp(*inputs)[1])
         for place, (axis, _) in self.kept.items():
             residuals[place] = jnp.moveaxis(rows[place], 0, axis)
         return structure.unflatten(residuals)
-
-
-def _vjp(compose: Callable[..., Any], shared: Any, left: Any, right: Any, seeds: Any) -> Any:
-    return jax.vjp(lambda *inputs: compose(*inputs, seeds), shared, left, right)

@@ -7,7 +7,14 @@ from rntn.models.composer import Composer, Vector, near_sum
 
 
 class RNN(Composer):
-    """p = tanh(W [b; c] + bias)"""
+    """p = tanh(W [b; c] + bias)
+
+    Args:
+        dim: The width of a state.
+
+    >>> rntn.RNN(dim=25).word_shapes()
+    {'vector': (25,)}
+    """
 
     @nn.compact
     def compose(self, b: Vector, c: Vector) -> Vector:

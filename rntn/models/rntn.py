@@ -9,7 +9,16 @@ from rntn.models.composer import Composer, Vector, near_sum
 
 
 class RNTN(Composer):
-    """p_k = tanh(xᵀ V_k x + (W x + bias)_k), where x = [b; c]"""
+    """p_k = tanh(xᵀ V_k x + (W x + bias)_k), where x = [b; c]
+
+    Args:
+        dim: The width of a state.
+
+    >>> rntn.RNTN(dim=25).word_shapes()
+    {'vector': (25,)}
+    """
+
+    tensors = ("V",)
 
     @nn.compact
     def compose(self, b: Vector, c: Vector) -> Vector:

@@ -12,7 +12,15 @@ State = tuple[Vector, Vector]
 
 
 class TreeLSTM(Composer):
-    """c = i ⊙ u + f_left ⊙ c_left + f_right ⊙ c_right, and h = o ⊙ tanh(c)"""
+    """c = i ⊙ u + f_left ⊙ c_left + f_right ⊙ c_right, and h = o ⊙ tanh(c)
+
+    Args:
+        dim: The width of a state.
+        word_dim: The width of a word vector; by default `dim`.
+
+    >>> rntn.TreeLSTM(dim=25).word_shapes()
+    {'vector': (25,)}
+    """
 
     word_dim: Annotated[int, Ge(1), Le(4096)] | None = None
 

@@ -9,7 +9,14 @@ State = tuple[Vector, Float[Array, ""]]
 
 
 class VecAvg(Composer):
-    """A phrase is the mean of its words' vectors."""
+    """p = (1 / n) Σ x_i, the mean of a phrase's word vectors.
+
+    Args:
+        dim: The width of a state.
+
+    >>> rntn.VecAvg(dim=25).word_shapes()
+    {'vector': (25,)}
+    """
 
     def leaf(self, word: Word) -> State:
         return word["vector"], jnp.ones(())

@@ -1,28 +1,38 @@
 """From a config to a job: checked, with its data read, its identity known and its folder named."""
 
-import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 
-from rntn import bundled
-from rntn.config.schema import TrainSettings, composer_settings
+from rntn.config.schema import TrainSettings, check
 from rntn.data.dataset import Dataset
 from rntn.data.loading import cut, read_source
 from rntn.data.settings import DataSettings, SplitSettings
 from rntn.errors import InputError
-from rntn.models.model import Model, model_folder
-from rntn.models.plugins import find_composer, remember
-from rntn.models.source import source_hash
+from rntn.models import plugins
+from rntn.models.composer import Composer
+from rntn.models.methods import reads_syntax
+from rntn.models.model import Model, gold_of
 from rntn.runs.embedding import embedding_identity
 from rntn.runs.folder import folder_for
-from rntn.settings import Config, validated
-from rntn.storage import digest, file_hash
-from rntn.tasks.accuracy import accuracies
-from rntn.text.labels import is_scale
+from rntn.runs.identity import code_of, identity_of
+from rntn.runs.starting import StartingModel
+from rntn.settings import Config
+from rntn.storage import digest
+from rntn.tasks.task import Task
+from rntn.training.callbacks import Callback
+from rntn.training.optimizers import Optimizer
+from rntn.training.trial import class_weights
+
+_TASKS = {
+    "classify": "rntn.tasks.classify.Classify",
+    "regress": "rntn.tasks.regress.Regress",
+    "pairs": "rntn.tasks.pairs.Pairs",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,26 +40,43 @@ class Job:
     config: Config
     settings: TrainSettings
     dataset: Dataset
+    task: Task
     init: Model | None
     select: str
-    """The dev figure that picks the epoch."""
+    """The dev metric that picks the epoch."""
+    code: dict[str, str]
+    """The fingerprint of each part of the code."""
     identity: dict[str, Any]
-    """All that the run's weights depend on, but for how many epochs it has."""
     folder: Path
 
     @property
     def named_by_identity(self) -> bool:
-        return bool(self.config.get("sweep")) or self.settings.out is None
+        return bool(self.settings.sweep) or self.settings.out is None
 
     @property
-    def lesson_key(self) -> str:
+    def data_key(self) -> str:
         """The same for jobs that can share their words, vectors and batches."""
-        return digest([self.identity[key] for key in ("data", "embedding", "init", "batch_size")])
+        shared = [self.identity.get(key) for key in ("embedding", "init", "batch_size", "task")]
+        data = self.dataset.hashes, self.identity["data"], self.settings.train.batches
+        return digest([shared, data])
 
     @property
     def program_key(self) -> str:
         """The same for jobs that can also share one compiled program."""
-        return self.lesson_key + digest([self.settings.model, self.settings.optimizer.name])
+        settings = self.settings
+        optimizer, traced = Optimizer.of(settings.optimizer, settings.schedule.name)
+        optional = settings.optimizer.clip, settings.optimizer.word_lr, settings.train.class_weights
+        structure = [repr(optimizer), list(traced), [each is None for each in optional]]
+        return self.data_key + digest([settings.model, settings.encoder, settings.head, structure])
+
+    def callback(self) -> Callback:
+        logger = dict(self.settings.logger)
+        if not logger.get("_target_"):
+            return Callback()
+        try:
+            return plugins.build(logger, Callback)
+        except TypeError as error:
+            raise InputError(f"logger={logger.get('name', logger['_target_'])}: {error}") from error
 
 
 class Planner:
@@ -59,75 +86,90 @@ class Planner:
         self._source = cache(read_source)
         self._dataset = cache(self._cut)
         self._embedding = cache(embedding_identity)
-        self._init = cache(_read_init)
+        self._init = cache(StartingModel.read)
+        self._task = cache(_fitted)
 
     def __call__(self, config: Config) -> Job:
         settings = check(config)
-        data, loop = replace(settings.data, seed=None), settings.train
-        init, init_hash = self._init(loop.init) if loop.init else (None, None)
+        loop = settings.train
+        Optimizer.of(settings.optimizer, settings.schedule.name)
+        init = self._init(loop.init) if loop.init else None
         if init:
-            _check_same_composer(init, settings.model)
+            init.check_fits(settings.model, settings.encoder)
         embedding = self._embedding(settings.embedding)
-        dataset = self._dataset(data, settings.split)
-        remember(target := settings.model["_target_"])
-        identity = {
-            "model": settings.model,
-            "source": source_hash(find_composer(target)),
-            "embedding": embedding,
-            "data": dataset.hashes | {"classes": dataset.class_names, "lowercase": data.lowercase},
-            # Equal trees from unlike settings stay apart, so that a report finds every row.
-            "split": _split_in_use(settings.split)
-            | {"shape": data.shape, "labels": data.supervision},
-            "init": init_hash,
-            "batch_size": loop.batch_size,
-            "train": {key: getattr(loop, key) for key in ("select", "word_scale", "length_power")},
-            "optimizer": asdict(settings.optimizer),
-            "regularise": asdict(settings.regularise),
-            "seed": settings.seed,
-            "data_seed": settings.data_seed,
-        }
+        wants_scores = plugins.find(settings.task["_target_"]).wants_scores
+        dataset = self._dataset(
+            replace(settings.data, seed=None), settings.split, init, wants_scores
+        )
+        settings = replace(settings, task=_task_for(settings.task, dataset))
+        task, metrics = self._task(plugins.build(settings.task, Task), dataset)
+        if loop.class_weights is not None:
+            class_weights(loop.class_weights, task.targets(dataset.train), task)
+        composer = plugins.build(settings.model, Composer)
+        if composer.needs_categories and not {"category", "relation"} & set(dataset.train.features):
+            raise InputError(
+                f"model={settings.model['name']} needs trees with syntactic categories or "
+                "relations, and these have none"
+            )
+
+        code = code_of(settings)
+        identity = identity_of(settings, dataset, reads_syntax(composer), embedding, init, code)
         label = f"{settings.model['name']}-{settings.embedding.name}-seed{settings.seed}"
         folder = folder_for(config, label, identity, f"-e{loop.epochs}")
-        config = config | {"model": settings.model}
-        return Job(config, settings, dataset, init, _select(loop.select, dataset), identity, folder)
-
-    def _cut(self, data: DataSettings, split: SplitSettings) -> Dataset:
-        return cut(self._source(replace(data, shape="gold", supervision="phrases")), data, split)
-
-
-def check(config: Config) -> TrainSettings:
-    """Refuse a wrong key or value, without reading any data."""
-    settings = validated(TrainSettings, {k: v for k, v in config.items() if k != "sweep"})
-    return replace(settings, model=composer_settings(settings.model))
-
-
-def _split_in_use(split: SplitSettings) -> dict[str, Any]:
-    keys = {"kfold": ("k", "fold", "seed"), "random": ("dev_share", "seed"), "standard": ()}
-    return {key: getattr(split, key) for key in ("name", "fraction", *keys[split.name])}
-
-
-def _select(figure: str, dataset: Dataset) -> str:
-    classes = len(dataset.class_names)
-    if classes == 2:
-        figure = figure.replace("fine", "binary")
-    uniform = np.ones((len(dataset.dev.labels), classes))
-    known = accuracies(dataset.dev, uniform, is_scale(dataset.class_names))
-    if figure not in (choices := ["mean", *(name for name in known if "count" not in name)]):
-        raise InputError(f"train.select={figure}: this dev set has only {', '.join(choices)}")
-    return figure
-
-
-def _read_init(source: str) -> tuple[Model, list[str]]:
-    folder = model_folder(bundled.MODEL if source == "bundled" else Path(source).expanduser())
-    hashes = [file_hash(folder / name) for name in ("model.json", "weights.safetensors")]
-    return Model.load(folder), hashes
-
-
-def _check_same_composer(init: Model, model: Config) -> None:
-    theirs = {key: value for key, value in init.composer.items() if key != "reconstruction"}
-    if any(model.get(key) != value for key, value in theirs.items()):
-        own = {key: value for key, value in theirs.items() if key not in ("name", "_target_")}
-        fields = [f"model.{key}={json.dumps(value)}" for key, value in own.items()]
-        raise InputError(
-            f"train.init is another model; add model={theirs['name']} {' '.join(fields)}"
+        config = config | {
+            key: getattr(settings, key) for key in ("model", "encoder", "head", "task")
+        }
+        config["optimizer"] = {"name": settings.optimizer.name} | config["optimizer"]
+        select = _select(loop.select, task, metrics)
+        job = Job(
+            config, settings, dataset, task, init and init.model, select, code, identity, folder
         )
+        if logger := settings.logger.get("_target_"):
+            job.callback()
+            plugins.remember(logger, identity["source"])
+        return job
+
+    def _cut(
+        self, data: DataSettings, split: SplitSettings, init: StartingModel | None, scores: bool
+    ) -> Dataset:
+        source = self._source(replace(data, shape="gold", supervision="phrases"), scores)
+        return init.cut(source, data, split) if init else cut(source, data, split)
+
+
+def _task_for(section: Config, dataset: Dataset) -> Config:
+    """The default task gives way to one that fits pairs, or labels that are real numbers."""
+    has_pairs = "pair" in dataset.train.features
+    if section["_target_"] == _TASKS["classify"] and (has_pairs or not dataset.class_names):
+        name = "pairs" if has_pairs else "regress"
+        return {"name": name, "_target_": _TASKS[name]}
+    if plugins.find(section["_target_"]).pairs != has_pairs:
+        advice = (
+            "use task=pairs" if has_pairs else "give a table with two text columns, or data=sick"
+        )
+        kind = "pairs of sentences" if has_pairs else "single texts"
+        raise InputError(
+            f"task={section['name']} does not fit this data, which has {kind}; {advice}"
+        )
+    return section
+
+
+def _fitted(task: Task, dataset: Dataset) -> tuple[Task, list[str]]:
+    """The task fitted to the training data, and the names of the metrics that it gives on dev."""
+    task = task.fitted(dataset.train, dataset.class_names)
+    gold = gold_of(dataset.dev, task)
+    if not len(gold.targets):
+        raise InputError(f"the dev trees have no targets for task={task.name}")
+    like = jax.eval_shape(task.predict, np.zeros((1, task.outputs), np.float32))
+    guesses = np.random.default_rng(0).random((len(gold.targets), like.size), np.float32)
+    names = ["loss", *task.metrics(guesses / guesses.sum(1, keepdims=True), gold)]
+    return task, [name for name in names if not name.endswith("_count") and name != "majority"]
+
+
+def _select(metric: str, task: Task, choices: list[str]) -> str:
+    if metric == "mean":
+        return next(name for name in (task.select, "mean", "loss") if name in choices)
+    if len(task.class_names) == 2 and metric.startswith("fine_"):
+        metric = metric.replace("fine", "binary")
+    if metric not in choices:
+        raise InputError(f"train.select={metric}: this dev set has only {', '.join(choices)}")
+    return metric

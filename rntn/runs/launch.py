@@ -3,7 +3,6 @@
 import logging
 import sys
 import threading
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,11 +14,13 @@ import jax
 from annotated_types import Ge
 
 from rntn.progress import progress
-from rntn.runs.attempt import Attempt, describe, is_finished
 from rntn.runs.folder import claimed
 from rntn.runs.job import Job
-from rntn.runs.lesson import Lesson
+from rntn.runs.trials import Trials
+from rntn.runs.writer import RunWriter, describe, is_finished
 from rntn.storage import cores
+from rntn.training.fit import Training, fit_together
+from rntn.training.step import TrainState
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +36,7 @@ class LaunchSettings:
 
 def train_alone(job: Job) -> None:
     with progress("training", job.settings.train.epochs) as advance:
-        errors = train_group([job], _Lessons([job]), advance, alone=True)
+        errors = train_group([job], Trials([job]), advance, alone=True)
     if errors:
         raise errors[job]
 
@@ -43,10 +44,10 @@ def train_alone(job: Job) -> None:
 def train_together(jobs: Sequence[Job], settings: LaunchSettings) -> Errors:
     """Train a sweep's jobs, and give the errors of those that failed."""
     jobs = sorted(jobs, key=lambda job: (job.program_key, job.folder))  # One order of locking.
-    lessons, stopping, errors = _Lessons(jobs), threading.Event(), {}
+    trials, stopping, errors = Trials(jobs), threading.Event(), {}
     fused = settings.mode == "vmap" or (settings.mode == "auto" and jax.default_backend() != "cpu")
     devices = jax.local_devices() if fused else []
-    groups = _fused_groups(jobs, lessons, settings) if fused else [[job] for job in jobs]
+    groups = _fused_groups(jobs, trials, settings) if fused else [[job] for job in jobs]
 
     with progress("training", sum(job.settings.train.epochs for job in jobs)) as show:
 
@@ -56,9 +57,9 @@ def train_together(jobs: Sequence[Job], settings: LaunchSettings) -> Errors:
             show(epochs)
 
         def train(group: list[Job]) -> None:
-            errors.update(train_group(group, lessons, advance, devices))
+            errors.update(train_group(group, trials, advance, devices))
             for job in group:
-                lessons.release(job)
+                trials.release(job)
                 outcome = f"failed: {describe(errors[job])}" if job in errors else "finished"
                 log.info("%s %s", job.folder, outcome)
 
@@ -74,86 +75,85 @@ def train_together(jobs: Sequence[Job], settings: LaunchSettings) -> Errors:
 
 def train_group(
     jobs: Sequence[Job],
-    lessons: Callable[[Job], Lesson],
+    trials: Trials,
     advance: Callable[[float], None],
     devices: Sequence[Any] = (),
     alone: bool = False,
 ) -> Errors:
     """Train one job, or with `devices` several that share a program, to their last epoch."""
     errors: Errors = {}
+    writers: list[RunWriter] = []
+
+    def each(action: Callable[[RunWriter], None]) -> None:
+        """An error fails its own run and no other."""
+
+        def guarded(writer: RunWriter) -> None:
+            try:
+                if writer.job not in errors:
+                    action(writer)
+            except Exception as error:
+                errors[writer.job] = error
+                writer.fail(error)
+
+        with ThreadPoolExecutor(cores()) as pool:
+            list((pool.map if len(writers) > 1 else map)(guarded, writers))
+
     with ExitStack() as locks:
-        attempts = []
         for job in jobs:
             try:
                 if job.settings.overwrite:  # Delete nothing for a job that cannot start.
-                    lessons(job).start(job)
-                locks.enter_context(claimed(job.folder, job.identity, job.settings.overwrite))
+                    trials.of(job)
+                claim = claimed(
+                    job.folder, job.identity, job.settings.overwrite, job.settings.continued
+                )
+                locks.enter_context(claim)
                 if not is_finished(job):
-                    attempts.append(Attempt(job, alone))
+                    writers.append(RunWriter(job, alone))
                     continue
                 log.info("%s was finished already; overwrite=true would train it again", job.folder)
             except Exception as error:
                 errors[job] = error  # The folder is not this job's to write in.
             advance(job.settings.train.epochs)
 
-        _each(attempts, lambda attempt: attempt.start(lessons(attempt.job)))
-        # Places that fall empty are filled with copies, so that the program keeps its shape.
-        width = -(-len(attempts) // len(devices)) * len(devices) if devices else 1
-        while active := [attempt for attempt in attempts if attempt.unfinished]:
-            _epoch(active, width, devices, advance)
-        _each([attempt for attempt in attempts if not attempt.error], Attempt.finish)
-    return errors | {attempt.job: attempt.error for attempt in attempts if attempt.error}
+        each(lambda writer: writer.start(trials.of(writer.job)))
+        started = {writer.training: writer.trial for writer in writers if writer.job not in errors}
+        # A run that has ended is replaced by a copy of another, so the program keeps its shape.
+        width = -(-len(started) // len(devices)) * len(devices) if devices else 1
 
+        def epoch(active: list[Training[TrainState]]) -> list[tuple[TrainState, float]]:
+            runs = [
+                started[run].first._replace(state=run.state, epoch=len(run.history) + 1)
+                for run in active
+            ]
+            runs += runs[:1] * (width - len(active))
+            trainer = started[active[0]].trainer
+            return trainer.epoch(runs, devices, lambda part: advance(part * len(active)))
 
-def _epoch(
-    active: list[Attempt], width: int, devices: Sequence[Any], advance: Callable[[float], None]
-) -> None:
-    began = time.perf_counter()
-    try:
-        trainees = [attempt.trainee() for attempt in active]
-        trainees += trainees[:1] * (width - len(active))
-        results = active[0].trainer.epoch(
-            trainees, devices, lambda part: advance(part * len(active))
-        )
-    except Exception as error:
-        for attempt in active:
-            attempt.fail(error)
-        return
-    seconds, by_attempt = time.perf_counter() - began, dict(zip(active, results, strict=False))
-    _each(active, lambda attempt: attempt.end_epoch(*by_attempt[attempt], seconds))
-
-
-def _each(attempts: Sequence[Attempt], action: Callable[[Attempt], None]) -> None:
-    """An error fails its own run and no other."""
-
-    def guarded(attempt: Attempt) -> None:
-        try:
-            action(attempt)
-        except Exception as error:
-            attempt.fail(error)
-
-    with ThreadPoolExecutor(cores()) as pool:
-        list((pool.map if len(attempts) > 1 else map)(guarded, attempts))
+        fit_together(list(started), epoch)
+        each(RunWriter.finish)
+    return errors
 
 
 def _fused_groups(
-    jobs: Sequence[Job], lessons: "_Lessons", settings: LaunchSettings
+    jobs: Sequence[Job], trials: Trials, settings: LaunchSettings
 ) -> Iterator[list[Job]]:
     by_program = defaultdict(list)
     for job in jobs:
         by_program[job.program_key].append(job)
     for alike in by_program.values():
-        limit = min(settings.max_fused, _runs_that_fit(alike[0], lessons))
+        limit = min(settings.max_fused, _runs_that_fit(alike[0], trials))
         parts = -(-len(alike) // limit)
         yield from (alike[part::parts] for part in range(parts))
 
 
-def _runs_that_fit(job: Job, lessons: "_Lessons") -> int:
+def _runs_that_fit(job: Job, trials: Trials) -> int:
     if not (available := device_bytes()):
         return sys.maxsize
     try:
-        _, trainer, trainee = lessons(job).start(job)
-        return jax.local_device_count() * max(1, available // trainer.bytes_needed(trainee))
+        trial = trials.of(job)
+        return jax.local_device_count() * max(
+            1, available // trial.trainer.bytes_needed(trial.first)
+        )
     except Exception:
         return 1  # The jobs will meet the same error, and each will record it.
 
@@ -165,25 +165,3 @@ def device_bytes() -> int | None:
 
 class _Stopped(BaseException):
     """Ends a worker's job without failing it, as Ctrl-C ends the main thread's."""
-
-
-class _Lessons:
-    """Builds each lesson when it is first needed, and drops it after its last job."""
-
-    def __init__(self, jobs: Sequence[Job]) -> None:
-        self._waiting = defaultdict(set)
-        for job in jobs:
-            self._waiting[job.lesson_key].add(job)
-        self._locks = {key: threading.Lock() for key in self._waiting}
-        self._built: dict[str, Lesson] = {}
-
-    def __call__(self, job: Job) -> Lesson:
-        with self._locks[key := job.lesson_key]:
-            if key not in self._built:
-                self._built[key] = Lesson.of(job)
-            return self._built[key]
-
-    def release(self, job: Job) -> None:
-        self._waiting[key := job.lesson_key].discard(job)
-        if not self._waiting[key]:
-            self._built.pop(key, None)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rntn.errors import InputError
-from rntn.runs.folder import STATE, claimed, write_config
+from rntn.runs.folder import STATE, claimed, holds, write_config
 from rntn.settings import Config
 from rntn.storage import digest, file_hash, read_json, write_json
 
@@ -37,9 +37,8 @@ def produce(outputs: Outputs, folder: Path, config: Config) -> None:
         _finish(outputs, folder, config, config["overwrite"])
         return
     stage = folder / _STAGE
-    record = stage / "identity.json"
     # A replacement that was killed resumes, like any other run.
-    resumable = record.exists() and digest(read_json(record)) == digest(outputs.identity)
+    resumable = holds(stage, outputs.identity)
     try:
         _finish(outputs, stage, config | {"continued": False}, not resumable)
     except InputError:

@@ -5,13 +5,13 @@ import json
 import logging
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
 from rntn.bundled import PARSER
 from rntn.config.compose import compose
 from rntn.data.sample import sample_treebank
+from rntn.data.settings import Treebank
 from rntn.data.splits import hold_out
 from rntn.data.sst import read_sst
 from rntn.embeddings.settings import EmbeddingSettings
@@ -24,7 +24,7 @@ from rntn.parsing.training import ParserTrainer, ParserTraining, bracket_f1, fit
 from rntn.runs.embedding import pretrained_vectors
 from rntn.runs.folder import folder_for
 from rntn.runs.outputs import Outputs, produce
-from rntn.settings import Config, File, Seed, validated
+from rntn.settings import Config, Seed, validated
 from rntn.storage import digest, read_json, write_json
 from rntn.text.normal import normalise
 from rntn.trees.trees import Trees
@@ -34,14 +34,6 @@ log = logging.getLogger(__name__)
 SCORES = "scores.json"
 _DEV_SHARE = 0.1
 _F1_ACROSS_MACHINES = 0.05
-
-
-@dataclass(frozen=True)
-class Treebank:
-    name: Literal["sst", "sample"]
-    train: File | None
-    dev: File | None
-    test: File | None
 
 
 @dataclass(frozen=True)

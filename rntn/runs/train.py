@@ -10,12 +10,13 @@ from hydra.core.utils import JobReturn, JobStatus
 from omegaconf import DictConfig
 
 from rntn.config.compose import App
+from rntn.config.schema import check
 from rntn.errors import InputError
-from rntn.runs.attempt import describe
 from rntn.runs.folder import Run
-from rntn.runs.job import Job, Planner, check
+from rntn.runs.job import Job, Planner
 from rntn.runs.launch import LaunchSettings, train_alone, train_together
 from rntn.runs.multirun import Multirun, job_config
+from rntn.runs.writer import describe
 from rntn.settings import Config, validated
 
 log = logging.getLogger(__name__)

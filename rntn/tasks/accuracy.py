@@ -34,17 +34,27 @@ def outcomes(
     Two classes give the binary figures alone. Five that are a `scale` give all four: binary
     figures count the nodes that are not neutral, and call one positive where p3 + p4 > p0 + p1.
     """
-    gold, classes = trees.labels, probabilities.shape[1]
-    labelled = gold != UNLABELLED
-    right = predicted_classes(trees, probabilities) == gold
+    if len(probabilities) == len(trees.labels):
+        return _outcomes(trees.labels, trees.depths == 0, probabilities, scale)
+    gold, is_root = trees.labels[trees.scored], trees.depths[trees.scored] == 0
+    return {
+        name: (_by_node(trees, counted), _by_node(trees, right))
+        for name, (counted, right) in _outcomes(gold, is_root, probabilities, scale).items()
+    }
+
+
+def _outcomes(
+    gold: np.ndarray, is_root: np.ndarray, probabilities: np.ndarray, scale: bool
+) -> dict[str, Outcome]:
+    classes, labelled = probabilities.shape[1], gold != UNLABELLED
+    right = probabilities.argmax(1) == gold
     tasks = {"binary" if classes == 2 else "fine": (labelled, right)}
     if classes == 5 and scale:
         p = probabilities.T
         tasks["binary"] = (
             labelled & (gold != 2),
-            _by_node(trees, p[3] + p[4] > p[0] + p[1]) == (gold > 2),
+            (p[3] + p[4] > p[0] + p[1]) == (gold > 2),
         )
-    is_root = trees.depths == 0
     return {
         f"{task}_{scope}": (counted & nodes, right)
         for task, (counted, right) in tasks.items()
@@ -55,17 +65,47 @@ def outcomes(
 def accuracies(
     trees: Trees, probabilities: Float[np.ndarray, "nodes classes"], scale: bool = True
 ) -> dict[str, float]:
-    """Each figure as a percentage, with its denominator under `<figure>_count`."""
-    figures: dict[str, float] = {}
-    for figure, (counted, right) in outcomes(trees, probabilities, scale).items():
+    """The paper's accuracies, in percent, each with its denominator under `<name>_count`.
+
+    Args:
+        trees: With their gold labels.
+        probabilities: A row for each node.
+        scale: Whether five classes run from negative to positive, which gives binary accuracies.
+
+    >>> trees = rntn.parse_trees("(1 (0 not) (1 bad))")
+    >>> rntn.accuracies(trees, np.array([[0.9, 0.1], [0.8, 0.2], [0.3, 0.7]]))["binary_root"]
+    100.0
+    """
+    return _percentages(outcomes(trees, probabilities, scale))
+
+
+def accuracies_of(
+    gold: Int[np.ndarray, " nodes"],
+    is_root: Bool[np.ndarray, " nodes"],
+    probabilities: Float[np.ndarray, "nodes classes"],
+    scale: bool,
+) -> dict[str, float]:
+    """`accuracies`, for nodes without their trees."""
+    return _percentages(_outcomes(gold, is_root, probabilities, scale))
+
+
+def _percentages(outcomes: dict[str, Outcome]) -> dict[str, float]:
+    metrics: dict[str, float] = {}
+    for name, (counted, right) in outcomes.items():
         if count := int(counted.sum()):
-            figures[figure] = 100 * int((right & counted).sum()) / count
-            figures[f"{figure}_count"] = count
-    return figures
+            metrics[name] = 100 * int((right & counted).sum()) / count
+            metrics[f"{name}_count"] = count
+    return metrics
 
 
-def summary(figures: dict[str, float]) -> str:
-    return "  ".join(f"{name} {figures[name]:.2f}" for name in FIGURES if name in figures)
+def summary(metrics: dict[str, float]) -> str:
+    """The metrics on one line: percentages with two decimals, and others with four."""
+    percentages = *FIGURES, "macro_f1", "majority"
+    shown = [name for name in metrics if name != "mean" and not name.endswith("_count")]
+    shown = [name for name in shown if name != "loss"] or shown
+    return "  ".join(
+        f"{name} {metrics[name]:.{2 if name in percentages else 4}f}" for name in shown
+    )
 
 
 def confusion_matrix(

@@ -1,34 +1,74 @@
 """Words as numbers, for the tree models."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from jaxtyping import Int
 
+from rntn.storage import digest
 from rntn.text.normal import normalise
+from rntn.trees.trees import Trees
 
 UNKNOWN = 0
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Vocabulary:
+    """The ids of words, and of syntactic features. The id 0 stands for anything unknown.
+
+    Args:
+        forms: The words in normal form. The first has the id 1.
+        lowercase: Whether words are looked up in lower case.
+        features: The known values of `category`, `relation` and `rule`, also counted from 1.
+
+    >>> vocabulary = rntn.Vocabulary.of(rntn.parse_trees("(1 (2 Not) (3 good))"))
+    >>> vocabulary.ids(["not", "good", "great"]).tolist()
+    [1, 2, 0]
+    """
+
     forms: Sequence[str]
-    """Normal forms. The first has the id 1, so no spelling is reserved for the unknown word."""
-    lowercase: bool
+    lowercase: bool = True
+    features: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, words: Iterable[str], lowercase: bool) -> "Vocabulary":
+    def of(cls, source: Trees | Iterable[str], lowercase: bool = True) -> "Vocabulary":
+        """The words and features of some trees, or the given words, in order of appearance."""
+        words = source.words if isinstance(source, Trees) else source
         forms = (normalise(word, lowercase) for word in dict.fromkeys(words))
-        return cls(list(dict.fromkeys(forms)), lowercase)
+        found = _features(source) if isinstance(source, Trees) else {}
+        features = {name: [x for x in dict.fromkeys(each) if x] for name, each in found.items()}
+        return cls(list(dict.fromkeys(forms)), lowercase, features)
 
     def __len__(self) -> int:
         return len(self.forms) + 1
 
+    def __repr__(self) -> str:
+        return f"Vocabulary({len(self.forms)} words)"
+
+    # Equal vocabularies make equal networks, which share their compiled programs.
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Vocabulary) and self._content == other._content
+
+    def __hash__(self) -> int:
+        return hash(self._content)
+
     def extended(self, forms: Iterable[str]) -> "Vocabulary":
-        """More words; the present ones keep their ids."""
-        return Vocabulary(list(dict.fromkeys([*self.forms, *forms])), self.lowercase)
+        """With more words, in normal form. The present ones keep their ids."""
+        return replace(self, forms=list(dict.fromkeys([*self.forms, *forms])))
+
+    @property
+    def feature_counts(self) -> tuple[tuple[str, int], ...]:
+        return tuple((name, len(values) + 1) for name, values in sorted(self.features.items()))
+
+    def feature_ids(self, trees: Trees) -> dict[str, Int[np.ndarray, " nodes"]]:
+        """Each node's ids, for the features that both the trees and this vocabulary have."""
+        ids = {}
+        for name, values in _features(trees).items() if self.features else ():
+            index = {value: at for at, value in enumerate(self.features.get(name, ()), 1)}
+            ids[name] = np.array([index.get(value, UNKNOWN) for value in values], np.int32)
+        return ids
 
     def ids(self, words: Sequence[str]) -> Int[np.ndarray, " words"]:
         """A word that is unknown as it is written falls back on its lower-case form."""
@@ -41,3 +81,19 @@ class Vocabulary:
     @cached_property
     def _index(self) -> dict[str, int]:
         return dict(zip(self.forms, range(1, len(self)), strict=True))
+
+    @cached_property
+    def _content(self) -> str:
+        return digest(["\n".join(self.forms), self.lowercase, dict(self.features)])
+
+
+def _features(trees: Trees) -> dict[str, np.ndarray]:
+    found = {
+        name: trees.features[name] for name in ("category", "relation") if name in trees.features
+    }
+    if found:
+        # Dependency trees that have relations but no categories are told apart by their relations.
+        kinds = next(iter(found.values()))
+        left, right = kinds[trees.children]
+        found["rule"] = np.where(trees.is_leaf, "", left + " " + right)
+    return found

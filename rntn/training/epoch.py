@@ -10,20 +10,21 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from rntn.models.network import Tables
-from rntn.training.step import Knobs, Learner, TrainState
-from rntn.trees.batches import Batch, Capacity, pack
+from rntn.models.encoders.words import Tables
+from rntn.training.settings import Hyperparameters
+from rntn.training.step import Learner, TrainState
+from rntn.trees.batches import Batch, Capacity
 from rntn.trees.sampler import BatchSampler, Members
 
 # The host packs this many words while the device works on the ones before.
 CHUNK_WORDS = 64_000
 
 
-class Trainee(NamedTuple):
+class RunState(NamedTuple):
     """What differs among the runs that share a program."""
 
     state: TrainState
-    knobs: Knobs
+    hyper: Hyperparameters
     seed: int
     data_seed: int
     epoch: int
@@ -33,12 +34,12 @@ class Trainee(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Trainer:
     learner: Learner
-    schedule: BatchSampler
+    sampler: BatchSampler
     frozen: Tables
 
     def epoch(
         self,
-        trainees: Sequence[Trainee],
+        runs: Sequence[RunState],
         devices: Sequence[Any] = (),
         advance: Callable[[float], None] = lambda share: None,
     ) -> list[tuple[TrainState, float]]:
@@ -47,70 +48,73 @@ class Trainer:
         Given `devices`, the runs are fused and spread over them, and must divide evenly.
         `advance` is told each share of the epoch as it is queued.
         """
-        orders = [self._order(trainee) for trainee in trainees]
-        runs = [(each.state, each.knobs, _dropout_seed(each), each.epoch) for each in trainees]
+        orders = [self._order(run) for run in runs]
+        inputs = [(each.state, each.hyper, _dropout_seed(each), each.epoch) for each in runs]
         if devices:
             sharding = NamedSharding(Mesh(np.array(devices), "runs"), PartitionSpec("runs"))
-            state, knobs, seed, epoch = jax.device_put(jax.tree.map(_stack, *runs), sharding)
+            state, hyper, seed, epoch = jax.device_put(jax.tree.map(_stack, *inputs), sharding)
             frozen = jax.device_put(self.frozen, NamedSharding(sharding.mesh, PartitionSpec()))
         else:
-            [(state, knobs, seed, epoch)], frozen = runs, self.frozen
+            [(state, hyper, seed, epoch)], frozen = inputs, self.frozen
 
         losses: list[jax.Array] = []
         for steps, capacity in self._chunks(orders):
             batches, *others = (self._pack(order, steps, capacity) for order in orders)
             if devices:
                 stacked = jax.tree.map(_stack, batches, *others)
-                # One count for all runs: a batched loop bound would select over whole buffers.
-                batches = jax.device_put(stacked, sharding)._replace(steps=stacked.steps.max(0))
+                # All runs take the same number of windows. With a count for each run,
+                # vmap would copy the whole buffer at every window.
+                batches = _with_steps(
+                    jax.device_put(stacked, sharding), stacked.layout.steps.max(0)
+                )
             jax.block_until_ready(losses[-2:-1])  # Keeps the queue, and so memory, bounded.
             state, loss = (_fused_steps if devices else _steps)(
-                self.learner, state, frozen, batches, len(steps), capacity.window, knobs, seed
+                self.learner, state, frozen, batches, len(steps), hyper, seed
             )
             losses.append(loss)
             advance(len(steps) / len(orders[0]))
 
-        state = (_fused_end if devices else _end)(self.learner, state, knobs, epoch)
+        state = (_fused_end if devices else _end)(self.learner, state, hyper, epoch)
         means = np.sum(jax.device_get(losses), 0, dtype=float) / len(orders[0])
         if not devices:
             return [(jax.block_until_ready(state), float(means))]
         state = jax.device_get(state)
         return [
-            (jax.tree.map(lambda array, run=run: array[run], state), mean)
-            for run, mean in enumerate(means.tolist())
+            (jax.tree.map(lambda array, at=at: array[at], state), mean)
+            for at, mean in enumerate(means.tolist())
         ]
 
-    def arguments(self, trainee: Trainee) -> tuple[Any, ...]:
+    def arguments(self, run: RunState) -> tuple[Any, ...]:
         """What one run's program is first called with, for measuring or exporting it."""
-        order = self._order(trainee)
+        order = self._order(run)
         steps, capacity = next(self._chunks([order]))
-        work = self._pack(order, steps, capacity), len(steps), capacity.window
-        seed = _dropout_seed(trainee)
-        return self.learner, trainee.state, self.frozen, *work, trainee.knobs, seed
+        work = self._pack(order, steps, capacity), len(steps)
+        seed = _dropout_seed(run)
+        return self.learner, run.state, self.frozen, *work, run.hyper, seed
 
-    def bytes_needed(self, trainee: Trainee) -> int:
+    def bytes_needed(self, run: RunState) -> int:
         """For each fused run, by XLA's account, with room for queued batches and for evaluation."""
-        used: Any = _steps.lower(*self.arguments(trainee)).compile().memory_analysis()
+        used: Any = _steps.lower(*self.arguments(run)).compile().memory_analysis()
         return 3 * used.argument_size_in_bytes + 2 * used.temp_size_in_bytes
 
-    def _order(self, trainee: Trainee) -> Members:
-        return self.schedule.epoch(np.random.default_rng([trainee.data_seed, 1, trainee.epoch]))
+    def _order(self, run: RunState) -> Members:
+        return self.sampler.epoch(np.random.default_rng([run.data_seed, 1, run.epoch]))
 
     def _chunks(self, orders: Sequence[Members]) -> Iterator[tuple[list[int], Capacity]]:
         """Runs of consecutive steps that have one shape."""
-        shapes = [max(each) for each in zip(*map(self.schedule.capacity, orders), strict=True)]
+        shapes = [max(each) for each in zip(*map(self.sampler.capacity, orders), strict=True)]
         for capacity, group in groupby(range(len(shapes)), shapes.__getitem__):
             steps, size = list(group), _chunk_size(orders[0], capacity)
             for first in range(0, len(steps), size):
                 yield steps[first : first + size], capacity
 
     def _pack(self, order: Members, steps: list[int], capacity: Capacity) -> Batch:
-        batches = pack(self.schedule.trees, self.schedule.word_ids, order[steps], capacity)
+        batches = self.sampler.examples.pack(order[steps], capacity)
         size = _chunk_size(order, capacity)
-        return Batch(*(np.resize(array, (size, *array.shape[1:])) for array in batches))
+        return jax.tree.map(lambda array: np.resize(array, (size, *array.shape[1:])), batches)
 
 
-_steps = jax.jit(Learner.steps, static_argnums=(0, 5), donate_argnums=1)
+_steps = jax.jit(Learner.steps, static_argnums=0, donate_argnums=1)
 _end = jax.jit(Learner.end_epoch, static_argnums=0, donate_argnums=1)
 
 
@@ -119,18 +123,22 @@ def _fused_end(learner: Learner, *arguments: Any) -> TrainState:
     return jax.vmap(learner.end_epoch)(*arguments)
 
 
-@partial(jax.jit, static_argnums=(0, 5), donate_argnums=1)
+@partial(jax.jit, static_argnums=0, donate_argnums=1)
 def _fused_steps(learner: Learner, *arguments: Any) -> tuple[TrainState, jax.Array]:
-    batch_axes = Batch(*[0] * len(Batch._fields))._replace(steps=None)  # type: ignore[arg-type]
-    return jax.vmap(learner.steps, (0, None, batch_axes, None, None, 0, 0))(*arguments)
+    batch_axes = _with_steps(jax.tree.map(lambda _: 0, arguments[2]), None)
+    return jax.vmap(learner.steps, (0, None, batch_axes, None, 0, 0))(*arguments)
+
+
+def _with_steps(batches: Any, steps: Any) -> Batch:
+    return batches.replace(layout=batches.layout.replace(steps=steps))
 
 
 def _chunk_size(order: Members, capacity: Capacity) -> int:
     return min(len(order), -(-CHUNK_WORDS // capacity.leaves))
 
 
-def _dropout_seed(trainee: Trainee) -> np.uint32:
-    return np.random.SeedSequence([trainee.seed, 2, trainee.epoch]).generate_state(1)[0]
+def _dropout_seed(run: RunState) -> np.uint32:
+    return np.random.SeedSequence([run.seed, 2, run.epoch]).generate_state(1)[0]
 
 
 def _stack(*arrays: Any) -> np.ndarray:

@@ -74,7 +74,8 @@ class Training(Generic[State]):
                 except InputError as error:
                     log.warning("cannot resume from %s", error)
                     continue
-                self.state, self.best = jax.device_put(saved["state"]), saved["best"]
+                self.state = jax.device_put(saved["state"])
+                self.best = saved["best"] if self.best_epoch else self.best
                 log.info("resuming %s after epoch %d", each.folder, len(self.history))
                 if each is self.checkpoint and not each.migrate:
                     write_history(each.folder, self.history)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from rntn.models.source import source_hash
 from support import QUICK, assert_same_weights, command, on_cpu
 
 import rntn
@@ -17,7 +18,6 @@ from rntn import InputError, Run
 from rntn.cli.main import main
 from rntn.config.compose import compose
 from rntn.errors import DivergedError
-from rntn.models.source import source_hash
 from rntn.runs.folder import write_config
 from rntn.training import epoch
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import jax
 import numpy as np
 import pytest
+from rntn.runs.lesson import Lesson
 from support import QUICK, assert_same_weights, chain, command, on_cpu
 
 import rntn
@@ -16,7 +17,6 @@ from rntn.cli.main import main
 from rntn.config.compose import compose
 from rntn.errors import DivergedError
 from rntn.runs.job import Planner
-from rntn.runs.lesson import Lesson
 from rntn.storage import shipped
 from rntn.training import epoch
 

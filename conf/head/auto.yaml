@@ -1,0 +1,2 @@
+# The head that the task asks for.
+name: auto

@@ -1,0 +1,1 @@
+"""What turns a batch's words into the vectors at its leaves."""

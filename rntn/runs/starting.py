@@ -1,0 +1,86 @@
+"""The model that `train.init` names."""
+
+import json
+import logging
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rntn import bundled
+from rntn.data.dataset import Dataset, text_hashes
+from rntn.data.loading import Source, cut
+from rntn.data.settings import DataSettings, SplitSettings
+from rntn.errors import InputError
+from rntn.models import plugins
+from rntn.models.composer import Composer
+from rntn.models.encoders.words import Encoder
+from rntn.models.model import Model
+from rntn.models.saving import model_folder
+from rntn.runs.dataset import dataset_of
+from rntn.runs.folder import Run
+from rntn.settings import Config
+from rntn.storage import file_hash
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class StartingModel:
+    model: Model
+    hashes: list[str]
+    is_bundled: bool
+
+    @classmethod
+    def read(cls, source: str) -> "StartingModel":
+        model = Model.load(folder := model_folder(source))
+        if not len(model.trained_on):
+            # Format version 1 did not record the texts, but the run's files may still be there.
+            with suppress(InputError, KeyError):
+                train = dataset_of(Run(folder.parent).config).train
+                model = replace(model, trained_on=text_hashes(train))
+        hashes = [file_hash(folder / name) for name in ("model.json", "weights.safetensors")]
+        return cls(model, hashes, folder == bundled.MODEL)
+
+    def check_fits(self, model: Config, encoder: Config) -> None:
+        """Its weights can go only into the same encoder and composer."""
+        theirs = self.model.network
+        ours = plugins.build(model, Composer).clone(reconstruction=theirs.composer.reconstruction)
+        pairs = {
+            "model": (ours, theirs.composer),
+            "encoder": (
+                plugins.build(encoder, Encoder, vocabulary=self.model.vocabulary),
+                theirs.encoder,
+            ),
+        }
+        for group, (new, old) in pairs.items():
+            if plugins.described(new) != (wanted := plugins.described(old)):
+                name = wanted.pop("name").replace("wordencoder", "words")
+                fields = [
+                    f"{group}.{key}={json.dumps(value)}"
+                    for key, value in wanted.items()
+                    if key not in ("_target_", "reconstruction")
+                ]
+                raise InputError(
+                    f"train.init is another model; add {group}={name} {' '.join(fields)}"
+                )
+
+    def cut(self, source: Source, data: DataSettings, split: SplitSettings) -> Dataset:
+        """Splits in which no dev set that we cut has a text that this model trained on."""
+        try:
+            dataset = cut(source, data, split, self.model.trained_on)
+        except InputError:
+            if not self.is_bundled:
+                raise
+            # People try the bundled model on SST's own sentences, and then no other text is left.
+            dataset = cut(source, data, split)
+        held_out = {name: trees for name, trees in dataset.splits.items() if name != "train"}
+        seen = {
+            f"{name}_init": int(np.isin(text_hashes(trees), self.model.trained_on).sum())
+            for name, trees in held_out.items()
+        }
+        for name, trees in held_out.items():
+            if count := seen[f"{name}_init"]:
+                message = "overlap: train.init was trained on %d of the %d %s texts"
+                log.warning(message, count, len(trees), name)
+        return replace(dataset, overlap=dataset.overlap | seen)
