@@ -80,6 +80,7 @@ def read_vectors(
         first: Keep only this many words. Without `also`, the rest of the file is not read.
         also: Accepts the later words that are to be kept too.
 
+    >>> from pathlib import Path
     >>> _ = Path("glove.txt").write_text("good 1 0.5\nbad -1 0.5\n")
     >>> rntn.read_vectors("glove.txt", first=1)
     WordVectors(1 words, 2 dimensions)

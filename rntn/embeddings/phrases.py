@@ -22,10 +22,20 @@ class Phrase(NamedTuple):
 def find_phrases(
     corpus: Corpus, threshold: float = THRESHOLD, discount: int = DISCOUNT
 ) -> list[Phrase]:
-    """Neighbours with (n_ab - discount) · tokens / (n_a · n_b) over `threshold`, the best first.
+    """Find the pairs of neighbours that occur together far more than by chance, the best first.
 
-    That is word2phrase's score: the exponential of a discounted PMI. Punctuation and clitics join
-    nothing.
+        score = (n_ab - discount) · tokens / (n_a · n_b)
+
+    That is word2phrase's score. Punctuation and clitics join nothing.
+
+    Args:
+        corpus: The text.
+        threshold: The score that a pair must exceed.
+        discount: It keeps rare pairs out.
+
+    >>> corpus = rntn.Corpus.from_sentences([["las", "vegas"]] * 10 + [["so", "on"]] * 2000)
+    >>> rntn.find_phrases(corpus)
+    [Phrase(first='las', second='vegas', occurrences=10, score=201.0)]
     """
     eligible = np.array([bool(_WORD.fullmatch(word)) for word in corpus.words] + [False])
     # The score is under tokens / n_a, so the commonest words cannot reach the threshold.

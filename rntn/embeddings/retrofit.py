@@ -39,9 +39,19 @@ PUBLISHED = {
 def retrofit(
     vectors: WordVectors, lexicon: Lexicon, sweeps: int = 10, alpha: float = 1.0
 ) -> WordVectors:
-    """Repeat q_i = (α q̂_i + mean of q_j over i's neighbours) / (α + 1), from unit vectors q̂.
+    """Draw each vector towards its neighbours in a lexicon (Faruqui et al. 2015).
 
-    A lexicon's word stands for the vector with its spelling, or else with its normal form.
+        q_i = (α q̂_i + mean of q_j over the neighbours j of i) / (α + 1)
+
+    Args:
+        vectors: The vectors q̂, which are first scaled to length 1.
+        lexicon: Each word's neighbours. A word is looked up as written, and then in normal form.
+        sweeps: How often the update is repeated.
+        alpha: How strongly a word keeps to its own vector.
+
+    >>> vectors = rntn.WordVectors(["good", "fine"], np.eye(2))
+    >>> rntn.retrofit(vectors, {"good": ["fine"]})["good"].tolist()
+    [0.5, 0.5]
     """
     from scipy.sparse import csr_array
 
@@ -70,9 +80,15 @@ def retrofit(
 
 
 def read_lexicon(source: str | Path) -> dict[str, list[str]]:
-    """`wordnet`, `ppdb`, `framenet`, or a file with a word and then its neighbours on each line.
+    r"""Read each word's neighbours, for `retrofit`. The entries of a repeated headword are merged.
 
-    The entries of a repeated headword are merged.
+    Args:
+        source: `wordnet`, `ppdb`, `framenet`, or a file with a word and its neighbours on each line.
+
+    >>> from pathlib import Path
+    >>> _ = Path("synonyms.txt").write_text("good fine\ngood great\n")
+    >>> rntn.read_lexicon("synonyms.txt")
+    {'good': ['fine', 'great']}
     """
     path = lexicon_file(source)
     lexicon: dict[str, dict[str, None]] = {}

@@ -16,7 +16,16 @@ Analogy = Literal["3cosadd", "3cosmul"]
 
 @dataclass(frozen=True, eq=False)
 class WordVectors:
-    """Distinct words, the most frequent first where that is known, and a row for each."""
+    """Words, and a vector for each. A word is looked up as written, and then in normal form.
+
+    Args:
+        words: Distinct words, the most frequent first where that is known.
+        matrix: A row for each word.
+
+    >>> vectors = rntn.WordVectors(["good", "fine"], np.array([[2.0, 0], [4, 3]]))
+    >>> vectors["Good"].tolist(), "bad" in vectors
+    ([2.0, 0.0], False)
+    """
 
     words: Sequence[str]
     matrix: Float[np.ndarray, "words dim"]
@@ -39,10 +48,12 @@ class WordVectors:
 
     @property
     def dim(self) -> int:
+        """The length of a vector."""
         return self.matrix.shape[1]
 
     @cached_property
     def index(self) -> dict[str, int]:
+        """The row of each word, as it is written."""
         return {word: row for row, word in enumerate(self.words)}
 
     @cached_property
@@ -57,39 +68,95 @@ class WordVectors:
 
     @cached_property
     def unit(self) -> Float[np.ndarray, "words dim"]:
+        """The matrix with each row at length 1."""
         return unit_rows(self.matrix)
 
     def find(self, word: str) -> int | None:
-        """The row of the word as written, or else of its normal form."""
+        """The row of a word, or None if it has no vector.
+
+        Args:
+            word: It is looked up as written, and then in normal form.
+
+        >>> vectors = rntn.WordVectors(["good", "fine"], np.array([[2.0, 0], [4, 3]]))
+        >>> vectors.find("FINE"), vectors.find("bad")
+        (1, None)
+        """
         row = self.index.get(word)
         return self.normal_index.get(normalise(word)) if row is None else row
 
     def row(self, word: str) -> int:
+        """The row of a word. One that has no vector is an `InputError`.
+
+        Args:
+            word: It is looked up as written, and then in normal form.
+
+        >>> vectors = rntn.WordVectors(["good", "fine"], np.array([[2.0, 0], [4, 3]]))
+        >>> vectors.row("fine")
+        1
+        """
         if (row := self.find(word)) is None:
             raise InputError(f"{word!r} is not among the {len(self):,} words that have a vector")
         return row
 
     def first(self, count: int | None, also: Callable[[str], bool] | None = None) -> "WordVectors":
-        """The first `count` words, and the later ones that `also` accepts."""
+        """Keep the first words, and some of the later ones.
+
+        Args:
+            count: How many of the first. None keeps all.
+            also: Accepts the later words that are to be kept.
+
+        >>> vectors = rntn.WordVectors(["good", "fine"], np.array([[2.0, 0], [4, 3]]))
+        >>> vectors.first(1).words
+        ['good']
+        """
         rows = list(range(len(self))[:count])
         if also:
             rows += [row for row in range(len(rows), len(self)) if also(self.words[row])]
         return WordVectors([self.words[row] for row in rows], self.matrix[rows])
 
     def normalised(self) -> "WordVectors":
-        """The words in normal form, as the tree models look them up."""
+        """The same vectors with the words in normal form, as the tree models look them up.
+
+        >>> rntn.WordVectors(["Good", "-LRB-"], np.eye(2)).normalised().words
+        ['good', '(']
+        """
         rows = list(self.normal_index.values())
         return WordVectors(list(self.normal_index), self.matrix[rows])
 
     def neighbors(self, word: str, count: int = 10) -> list[tuple[str, float]]:
-        """The nearest other words, with their cosines."""
+        """The nearest other words, each with its cosine u·v / (|u| |v|).
+
+        Args:
+            word: The word to start from.
+            count: How many to give.
+
+        >>> vectors = rntn.WordVectors(["good", "fine"], np.array([[2.0, 0], [4, 3]]))
+        >>> vectors.neighbors("good")
+        [('fine', 0.8)]
+        """
         row = self.row(word)
         return self._best(self.unit @ self.unit[row], [row], count)
 
     def analogy(
         self, a: str, b: str, c: str, count: int = 10, method: Analogy = "3cosadd"
     ) -> list[tuple[str, float]]:
-        """The best answers to "a is to b as c is to what?", with their scores."""
+        """The best answers x to "a is to b as c is to x", with their scores.
+
+        3CosAdd scores cos(x, b - a + c). 3CosMul scores cos(x, b) cos(x, c) / cos(x, a), with each
+        cosine moved into the range 0 to 1 (Levy and Goldberg 2014).
+
+        Args:
+            a: The first word of the known pair.
+            b: The second word of the known pair.
+            c: The first word of the pair to complete.
+            count: How many answers to give.
+            method: `3cosadd` or `3cosmul`.
+
+        >>> matrix = np.array([[1.0, 0], [1, 1], [-1, 0], [-1, 1], [0, -1]])
+        >>> vectors = rntn.WordVectors(["man", "king", "woman", "queen", "film"], matrix)
+        >>> vectors.analogy("man", "king", "woman")[0][0]
+        'queen'
+        """
         rows = [self.row(word) for word in (a, b, c)]
         cosines = self.unit[rows] @ self.unit.T
         scores = analogy_scores(cosines, np.array([[0, 1, 2]]), method)[0]

@@ -38,7 +38,16 @@ class Score:
 
 
 def similarity_score(vectors: WordVectors, pairs: Sequence[Pair]) -> Score:
-    """Spearman's correlation between cosines and people's scores."""
+    """Spearman's correlation between the cosines of pairs of words and people's scores for them.
+
+    Args:
+        vectors: The vectors to score.
+        pairs: Two words and a score each, as from `read_pairs`. Only known words are scored.
+
+    >>> vectors = rntn.WordVectors(["a", "b", "c"], np.array([[1.0, 0], [2, 1], [-1, 0]]))
+    >>> rntn.similarity_score(vectors, [("a", "b", 9), ("b", "c", 2), ("a", "c", 1), ("a", "z", 5)])
+    Score(value=1.0, covered=3, total=4)
+    """
     from scipy.stats import spearmanr
 
     known = [pair for pair in pairs if pair[0] in vectors and pair[1] in vectors]
@@ -56,7 +65,19 @@ def analogy_score(
     method: Analogy = "3cosadd",
     vocabulary: int = ANALOGY_VOCABULARY,
 ) -> Score:
-    """The share of analogies answered rightly from the first words, ignoring letter case."""
+    """The percentage of analogies that are answered rightly, ignoring letter case.
+
+    Args:
+        vectors: The vectors to score.
+        questions: Four words each, as from `read_questions`. The last is the answer.
+        method: `3cosadd` or `3cosmul`; see `WordVectors.analogy`.
+        vocabulary: Questions and answers come from this many of the first words.
+
+    >>> matrix = np.array([[1.0, 0], [1, 1], [-1, 0], [-1, 1], [0, -1]])
+    >>> vectors = rntn.WordVectors(["man", "king", "woman", "queen", "film"], matrix)
+    >>> rntn.analogy_score(vectors, [("man", "king", "woman", "queen")])
+    Score(value=100.0, covered=1, total=1)
+    """
     first = vectors.first(vocabulary).normalised()
     rows = {word: first.find(word) for word in {word for each in questions for word in each}}
     found = [[rows[word] for word in question] for question in questions]
@@ -72,9 +93,16 @@ def analogy_score(
 
 
 def read_pairs(path: str | os.PathLike[str]) -> list[Pair]:
-    """Two words and a score a line, as in WordSim-353 and SimLex-999.
+    r"""Read two words and a score from each line, as in WordSim-353 and SimLex-999.
 
-    Titles and a header may come first. Among several columns, the header must name the score's.
+    Args:
+        path: Titles and a header may come first. Among several columns, the header must name the
+            score's.
+
+    >>> from pathlib import Path
+    >>> _ = Path("pairs.csv").write_text("first,second,score\ngood,fine,8.5\n")
+    >>> rntn.read_pairs("pairs.csv")
+    [('good', 'fine', 8.5)]
     """
     rows = _rows(Path(path))
     width = max(Counter(len(fields) for _, fields in rows).most_common(1), default=(0, 0))[0]
@@ -111,7 +139,16 @@ def _columns(first: list[str], header: list[str]) -> list[int] | None:
 
 
 def read_questions(path: str | os.PathLike[str]) -> list[Question]:
-    """Four words a line, as in word2vec's questions-words.txt. Lines with `:` first are titles."""
+    r"""Read four words from each line, as in word2vec's questions-words.txt.
+
+    Args:
+        path: A line that starts with `:` is the title of a section.
+
+    >>> from pathlib import Path
+    >>> _ = Path("questions.txt").write_text(": family\nman king woman queen\n")
+    >>> rntn.read_questions("questions.txt")
+    [('man', 'king', 'woman', 'queen')]
+    """
     questions: list[Question] = []
     for number, fields in _rows(Path(path)):
         if len(fields) != 4 or not all(fields):

@@ -34,6 +34,20 @@ _REQUIRED_BONUS = 1e3
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Parser:
+    """A span parser for unlabelled binary trees. Get one from `Parser.load`.
+
+    A tree's score is the sum of its spans' scores, and CKY finds the best tree.
+
+    Args:
+        word_features: Turns words into the network's input.
+        network: Scores every span of a sentence.
+        params: The network's weights.
+        pretrained: Frozen word vectors, as bytes.
+
+    >>> len(rntn.Parser.load().parse([["A", "fine", "film"]]))
+    1
+    """
+
     word_features: WordFeatures
     network: SpanScorer
     params: Any
@@ -41,7 +55,14 @@ class Parser:
 
     @classmethod
     def load(cls, source: str | os.PathLike[str] | None = None) -> "Parser":
-        """The parser in a run's folder or a file; by default the bundled one."""
+        """Read a parser.
+
+        Args:
+            source: A run's folder, a parser's file, or `bundled`, which is the default.
+
+        >>> rntn.Parser.load("bundled").network.architecture.layers
+        2
+        """
         path = parser_file(source)
         arrays, header = read_arrays(path)
         if not isinstance(header, dict) or header.get("format") != FORMAT:
@@ -64,7 +85,13 @@ class Parser:
         return cls(word_features, network, jax.device_put(params), jax.device_put(pretrained))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one safetensors file, in half precision."""
+        """Write one safetensors file, in half precision.
+
+        Args:
+            path: The file, which `load` reads.
+
+        >>> rntn.Parser.load().save("parser.safetensors")
+        """
         weights = flatten_dict(self.params, sep="/")
         arrays = {name: np.asarray(array, np.float16) for name, array in weights.items()}
         header = {
@@ -76,15 +103,27 @@ class Parser:
         write_arrays(Path(path), {**arrays, "pretrained": self.pretrained}, header)
 
     def word_vectors(self) -> WordVectors:
-        """The frozen vectors that it was given: centred, of one length, and rounded to bytes."""
+        """The frozen vectors that it was given: centred, of one length, and rounded to bytes.
+
+        >>> "film" in rntn.Parser.load().word_vectors()
+        True
+        """
         matrix = np.asarray(self.pretrained[1:], np.float32) / STEPS_A_DEVIATION
         rows = np.flatnonzero(matrix.any(axis=1))
         return WordVectors([self.word_features.words[row] for row in rows], matrix[rows])
 
     def parse(self, sentences: Sequence[Sequence[str]], required: Spans | None = None) -> Trees:
-        """An unlabelled tree for each list of words, with as many `required` spans as can be.
+        """An unlabelled tree for each sentence.
 
         CKY's time is cubic, so a sentence of over 128 words is parsed in pieces, which are joined.
+
+        Args:
+            sentences: A list of words for each.
+            required: Phrases that must be nodes, as far as they can be. Each row is a first word,
+                counted through all the sentences, and a length.
+
+        >>> rntn.format_trees(rntn.Parser.load().parse([["A", "fine", "film"]]))
+        ['(-1 (-1 A) (-1 (-1 fine) (-1 film)))']
         """
         if any(isinstance(words, str) or not len(words) for words in sentences):
             raise InputError("each sentence must be a list of one word or more")

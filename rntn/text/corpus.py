@@ -109,6 +109,7 @@ class Corpus:
         Args:
             folder: It gets `ids.bin` and `words.safetensors`.
 
+        >>> from pathlib import Path
         >>> rntn.Corpus.from_sentences([["a", "film"]]).save(Path("saved"))
         """
         # The ids stay out of the safetensors file, which would copy them twice.
@@ -128,6 +129,7 @@ class Corpus:
         Args:
             folder: The folder that `save` was given.
 
+        >>> from pathlib import Path
         >>> rntn.Corpus.from_sentences([["a", "film"]]).save(Path("saved"))
         >>> rntn.Corpus.load(Path("saved")).words
         ['a', 'film']
@@ -159,6 +161,7 @@ def read_corpus(
         informal: Whether to decode entities, put back apostrophes and set emoji apart.
         prefix: What errors put before the name of an argument, such as `embedding.` or `--`.
 
+    >>> from pathlib import Path
     >>> _ = Path("reviews.txt").write_text("It isnt good.\nIt is!")
     >>> rntn.read_corpus("reviews.txt").words
     ['it', 'is', "n't", 'good', '.', '!']
