@@ -1,6 +1,7 @@
 """`rntn vectors`."""
 
 import argparse
+import io
 import logging
 import sys
 from collections.abc import Callable, Sequence
@@ -80,6 +81,8 @@ def main(arguments: Sequence[str]) -> None:
         options = chosen.parse_intermixed_args(arguments[1:])
     else:
         options = parser.parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Words may be in any script, whatever the locale.
     options.run(options)
 
 

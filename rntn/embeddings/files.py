@@ -3,6 +3,7 @@
 import bz2
 import codecs
 import gzip
+import io
 import logging
 import lzma
 import os
@@ -87,7 +88,10 @@ def read_vectors(
     """
     path = Path(path)
     with reading(path, "rb") as file:
-        layout = _layout(file.read(_MAX_RECORD_BYTES), path)
+        head = file.read(_MAX_RECORD_BYTES)
+    ends_in_cr = b"\r" in head and b"\n" not in head
+    layout = _layout(head.replace(b"\r", b"\n") if ends_in_cr else head, path)
+    del head
     words: dict[str, None] = {}
     numbers = bytearray()
     tally: Counter[str] = Counter()
@@ -113,7 +117,10 @@ def read_vectors(
 
     with reading(path, "rb") as file:
         file.read(layout.start)
-        records = chosen((_binary_records if layout.binary else _text_records)(file, layout, path))
+        if layout.binary:
+            records = chosen(_binary_records(file, layout, path))
+        else:
+            records = chosen(_text_records(_lines(file, ends_in_cr), layout, path))
         while batch := list(islice(records, _NUMBERS_A_BATCH // layout.dim)):
             numbers += _matrix(batch, layout, path).data
     if tally:
@@ -227,15 +234,22 @@ def _numbers_at_end(line: bytes) -> int:
     return next((n for n, field in enumerate(fields) if not _NUMBER.fullmatch(field)), len(fields))
 
 
-def _text_records(file: IO[bytes], layout: _Layout, path: Path) -> Iterator[Record]:
+def _lines(file: IO[bytes], ends_in_cr: bool) -> Iterator[bytes]:
+    if not ends_in_cr:
+        return iter(partial(file.readline, _MAX_RECORD_BYTES), b"")
+    text = io.TextIOWrapper(file, "latin-1")  # It knows every line end, and keeps every byte.
+    return (line.encode("latin-1") for line in iter(partial(text.readline, _MAX_RECORD_BYTES), ""))
+
+
+def _text_records(lines: Iterator[bytes], layout: _Layout, path: Path) -> Iterator[Record]:
     dim, in_header = layout.dim, layout.rows is not None
-    for number, raw in enumerate(iter(partial(file.readline, _MAX_RECORD_BYTES), b""), 1):
+    for number, raw in enumerate(lines, 1):
         if len(raw) == _MAX_RECORD_BYTES:
             raise InputError(f"{path}:{number}: a line of over {_MAX_RECORD_BYTES:,} bytes")
         if not (line := raw.strip()):
             continue
         if b"\r" in line:
-            raise InputError(f"{path}:{number}: lines end in CR alone; save it with LF or CRLF")
+            raise InputError(f"{path}:{number}: only some lines end in CR alone; save it with LF")
         if in_header:
             in_header = False
         elif line.count(b" ") == dim and b"\t" not in line:

@@ -83,7 +83,7 @@ def read_lexicon(source: str | Path) -> dict[str, list[str]]:
     r"""Read each word's neighbours, for `retrofit`. The entries of a repeated headword are merged.
 
     Args:
-        source: `wordnet`, `ppdb`, `framenet`, or a file with a word and its neighbours on each line.
+        source: `wordnet`, `ppdb`, `framenet`, or a file whose lines are a word and its neighbours.
 
     >>> from pathlib import Path
     >>> _ = Path("synonyms.txt").write_text("good fine\ngood great\n")

@@ -22,6 +22,8 @@ def read_rows(path: Path, separators: str) -> list[tuple[int, list[str]]]:
         if separator is None:
             # Bytes split at ASCII white space alone, so that U+00A0 stays inside its word.
             fields = [field.decode() for field in line.encode().split()]
+            if len(fields) == 1:  # Text copied from a web page may have no other kind of space.
+                fields = line.split()
         else:
             try:
                 cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))

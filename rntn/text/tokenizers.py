@@ -109,7 +109,7 @@ def _split(pieces: Sequence[str], name: Tokenizer) -> list[list[str]]:
 
 def _plain_tokens(piece: str, name: Tokenizer) -> list[str]:
     """The tokens of a piece that is too plain to be worth NLTK's second of import time, or none."""
-    if piece.isascii() and piece.isalnum():
+    if piece.isalnum() and (piece.isascii() or (name == "treebank" and "ʼ" not in piece)):
         return [] if piece.lower() in _FUSED else [piece]
     piece = piece.replace("’", "'")
     if _WHOLE.fullmatch(piece):

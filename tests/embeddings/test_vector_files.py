@@ -89,7 +89,7 @@ BAD = {
     r"v.txt:4: '#': expected 3 numbers": TEXT.replace("9.25", "9,25"),
     "record 4 of 4 is cut off": binary(b"")[:-2],
     "record 1: 'the': .* NaN": binary(b"", matrix=MATRIX * np.nan),
-    "CR alone": TEXT.replace("\n", "\r"),
+    "CR alone": TEXT.replace("\n", "\r", 1),
     "a pickle": pickle.dumps({"the": [1.0]}),
     "fastText": struct.pack("<ii", 793712314, 12) + bytes(50),
     "web page": "\n<!DOCTYPE html>\n<title>404</title>",
@@ -107,6 +107,11 @@ BAD = {
 def test_a_bad_file_is_named_with_its_place(read, message):
     with pytest.raises(InputError, match=message):
         read(BAD[message])
+
+
+@pytest.mark.parametrize("header", ["", "4 3\n"])
+def test_lines_may_end_in_cr(read, header):
+    assert_same(read((header + TEXT).replace("\n", "\r")))
 
 
 def test_compression_is_found_under_any_name(read):

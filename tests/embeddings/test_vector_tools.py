@@ -193,6 +193,14 @@ def test_the_commands(vectors, tmp_path, monkeypatch, capsys):
             run(line)
 
 
+def test_a_lexicon_may_be_typed_with_no_break_spaces(tmp_path):
+    (tmp_path / "lexicon").write_text("good\xa0fine\xa0nice\n8\xa01/2 film\n", encoding="utf-8")
+    assert rntn.read_lexicon(tmp_path / "lexicon") == {
+        "good": ["fine", "nice"],
+        "8\xa01/2": ["film"],
+    }
+
+
 def test_escape_codes_in_words_do_not_reach_the_terminal(tmp_path, capsys):
     path = tmp_path / "v.txt"
     rntn.write_vectors(WordVectors(["a", "b", "c", "\x1b[2J\tx"], np.eye(4) + 1), path)
