@@ -77,6 +77,8 @@ def read_labelled(
         if form == "text" and "outside any tree" in str(error):
             setting = "--text-column" if how.flags else "data.text_column"
             raise InputError(f"{error}. If this is a table, name its {setting}") from error
+        if "is not a number" in str(error) and not (class_names or scores):
+            raise InputError(f"{error}, or list the names in data.class_names") from error
         if not class_names or "out of range" not in str(error):
             raise
         trees = read(MAX_CLASSES)  # The file may have a finer scheme.
@@ -99,8 +101,14 @@ def of_trees(trees: Trees, source: str, place: Callable[[str], str] | None = Non
 
 
 def _table(path: Path, how: Reading, needs_label: bool) -> Labelled:
-    options = {"needs_label": needs_label, "flags": how.flags}
-    rows = read_table(path, how.text_column, how.label_column, how.encoding, **options)
+    rows = read_table(
+        path,
+        how.text_column,
+        how.label_column,
+        how.encoding,
+        needs_label=needs_label,
+        flags=how.flags,
+    )
     spelt = [json.dumps(row.labels) if len(row.labels) > 1 else row.label for row in rows]
     spellings = Counter(filter(None, spelt))
     commonest: dict[Key, str] = {}

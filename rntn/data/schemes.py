@@ -86,10 +86,11 @@ def _index(file: Labelled, classes: Classes, own: list[str]) -> dict[Key, int]:
 
 def _merged(file: Labelled, own: list[str], names: Sequence[str]) -> dict[Key, int]:
     """The class of each label of a finer or renamed scheme. Only neutral may have none."""
+    numbers, known = numbers_among(own), numbers_among(names)
     if file.indexed and (own == list("01234") or (file.neutral == 2 and own[-1] in ("3", "4"))):
         own = list("01234")
-    elif numbers_among(own) and (file.indexed or numbers_among(names)):
-        return {}  # Other numbers than the known ones may as well be slips.
+    elif numbers and (file.indexed or (known and (len(numbers) != 3 or numbers[::2] != known))):
+        return {}  # Other numbers may be slips, unless they only add neutral, as 2 does to 0 and 4.
     sources = class_sources(as_sentiments(own), names) or []
     to = {label_key(own[old]): new for new, olds in enumerate(sources) for old in olds}
     meanings = dict(zip(map(label_key, own), as_sentiments(own), strict=True))

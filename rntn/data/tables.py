@@ -25,8 +25,9 @@ def read_table(
 
     Without `needs_label`, a table with no labels at all gives every row that has a text.
     """
-    options = {"needs_label": needs_label, "flags": flags}
-    with open_table(path, text_column, label_column, encoding, **options) as table:
+    with open_table(
+        path, text_column, label_column, encoding, needs_label=needs_label, flags=flags
+    ) as table:
         rows = [row._replace(cells=[]) for row in table.records if any(row.texts + row.labels)]
     if _ends_in_total(rows):
         log.info("%s:%d: left out the row of totals", path, rows.pop().line)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-from rntn.text.labels import polarity
+from rntn.text.labels import SCALES, class_sources, polarity
 
 
 class Look(NamedTuple):
@@ -29,6 +29,12 @@ _CATEGORIES = ("#e69f00", "#56b4e9", "#009e73", "#f0e442", "#cc79a7", "#d55e00",
 @cache
 def looks(class_names: tuple[str, ...]) -> list[Look]:
     values = [polarity(name) for name in class_names]
+    if (
+        len(values) == 5
+        and None not in values
+        and (sources := class_sources(class_names, SCALES[5]))
+    ):
+        values = [sources.index([at]) - 2 for at in range(5)]  # As with "somewhat negative".
     if None not in values and len(set(values)) == len(values):
         return [_SCALE[value] for value in values if value is not None]
     short = all(len(name) <= 2 for name in class_names)

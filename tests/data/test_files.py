@@ -87,6 +87,7 @@ def test_class_sources(old, new, sources):
         (table("12345"), table("21"), ["data.class_names=[a,b,c,d,e]"], [1, 0]),
         (table("12345"), table("245"), [], [1, 3, 4]),
         (table(SCALES[3]), table(SCALES[2]), [], [0, 2]),
+        (table("04"), table("420"), [], [1, 0]),
         (table("1245"), table("3"), ["data.classes=5"], [2]),
     ],
 )
@@ -215,6 +216,19 @@ def test_phrase_rows_stay_with_their_sentence(load):
         data = load("split=kfold", "split.k=2", f"split.fold={fold}", train=text)
         assert set(data.train.words) & set(data.dev.words) == {"The", "film", "ends"}
         assert (len(data.train), len(data.dev), data.overlap) == (40, 30, {"dev": 0})
+
+
+def test_dependency_trees_keep_their_labels_when_reshaped_or_parsed(load):
+    word = "{}\t{}\t_\tX\t_\t_\t{}\tdep\t_\t_\n".format
+    crossing = "".join(map(word, [1, 2, 3, 4], "abcd", [3, 4, 0, 3]))
+    text = f"# label = pos\n{crossing}\n# label = neg\n{word(1, 'e', 0)}"
+    for override in ("data.shape=gold", "data.shape=right", "data.trees=parser"):
+        data = load("data.class_names=[neg,pos]", override, train=text, dev="(0 A b c d)")
+        assert (roots(data.train), data.train.sentences()) == ([1, 0], [list("abcd"), ["e"]])
+        assert ("head" in data.train.features) == (override == "data.shape=gold")
+        assert data.overlap == {"dev": 1}
+    with pytest.raises(InputError, match=r"train.txt:1: .*data.class_names"):
+        load(train=text)
 
 
 def test_the_pool_ignores_how_the_data_is_cut(load):
