@@ -135,11 +135,7 @@ class _Builder:
         if is_pair or (category in _WRAPPERS and children == 1):
             features |= {"pair": is_pair}
             del features["category"], features["relation"]
-        node = len(self.labels) - 1
-        self.features.setdefault(node, {}).update(features)
-        # The partial nodes of a wide node come just before it, and share its category.
-        while "category" in features and self.features.get(node := node - 1, {}).get("partial"):
-            self.features[node]["category"] = category
+        self.features.setdefault(len(self.labels) - 1, {}).update(features)
 
     def _lower_arcs(self, length: int) -> None:
         """Replace the last `length` words, read as nested phrases, by their dependency tree."""
@@ -156,7 +152,10 @@ class _Builder:
 
     def finish(self, line: int) -> Tree:
         columns: dict[str, list[Any]] = {}
-        for node, features in self.features.items():
+        for node, features in sorted(self.features.items(), reverse=True):
+            # The partial nodes of a wide node come just before it, and share its category.
+            if features == {"partial": True}:
+                features["category"] = self.features.get(node + 1, {}).get("category", "")
             for name, value in features.items():
                 if name not in columns:
                     columns[name] = [FEATURES[name]] * len(self.labels)

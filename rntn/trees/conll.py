@@ -69,7 +69,7 @@ def _tag(token: Any, expected_id: int, reader: LabelReader) -> Tag:
 
 def _tree(source: str, words: list[tuple[int, Any, Tag]], label: Tag | None, row: str) -> Tree:
     numbers, tokens, tags = map(list, zip(*words, strict=True))
-    heads = ["_" if token["head"] is None else token["head"] for token in tokens]
+    heads: list[Any] = ["_" if token["head"] is None else token["head"] for token in tokens]
     if label is not None and 0 in heads:
         root = heads.index(0)
         tags[root] = Tag(label.label, {**tags[root].features, **label.features})

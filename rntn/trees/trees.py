@@ -98,7 +98,7 @@ class Trees:
             for name in FEATURES
             if name in arrays
         }
-        return cls(texts["words"], *(arrays[k] for k in ("lengths", "labels", "offsets")), features)
+        return cls(texts["words"], arrays["lengths"], arrays["labels"], arrays["offsets"], features)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """Arrays of numbers alone, as safetensors stores them.

@@ -1,4 +1,5 @@
 import gzip
+import time
 
 import nltk
 import numpy as np
@@ -71,6 +72,13 @@ def test_a_wide_node_branches_to_the_right_through_partial_nodes():
     assert trees.labels.tolist() == [0, 1, 2, -1, -1, -1, 3]
     assert np.flatnonzero(trees.features["partial"]).tolist() == [4, 5]
     assert trees.features["category"].tolist() == ["", "", "", "NP", "S", "S", "S"]
+
+
+def test_a_long_unary_chain_over_a_wide_node_takes_linear_time():
+    start = time.process_time()
+    trees = parse_trees("(S " * 9000 + "(A a) " * 9000 + ")" * 9000)
+    assert time.process_time() - start < 2
+    assert set(trees.features["category"][~trees.is_leaf]) == {"S"}
 
 
 def test_plain_trees_keep_the_hash_that_stored_runs_have():
