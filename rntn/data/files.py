@@ -30,7 +30,7 @@ class Gold(NamedTuple):
 
 
 def read_gold(
-    source: Path | Trees,
+    source: Path | Trees | Labelled,
     class_names: Sequence[str],
     how: Reading | None = None,
     classes: int | None = None,
@@ -44,7 +44,9 @@ def read_gold(
         classes: How many classes the file has, where its labels leave that in doubt.
     """
     how = how or Reading(flags=True)
-    if isinstance(source, Trees):
+    if isinstance(source, Labelled):
+        file = source
+    elif isinstance(source, Trees):
         file = of_trees(source, "the trees")
     else:
         file = read_labelled(source, how, class_names, scores=not class_names)

@@ -13,6 +13,7 @@ from rntn.errors import InputError
 from rntn.text.columns import Columns
 from rntn.text.forms import form_of
 from rntn.text.labels import Key, label_key
+from rntn.text.tables import Record
 from rntn.trees.ptb import read_trees
 from rntn.trees.tree import MAX_CLASSES
 from rntn.trees.trees import UNLABELLED, Trees
@@ -46,6 +47,8 @@ class Labelled:
     """In trees with labelled words, the usual label of words such as "the"."""
     has_scores: bool = False
     """Whether the trees came with real-valued targets, and no classes."""
+    rows: Sequence[Record] = ()
+    """The rows of a table."""
 
 
 def read_labelled(
@@ -124,4 +127,7 @@ def _table(path: Path, how: Reading, needs_label: bool) -> Labelled:
         index = {label: at for at, label in enumerate(counts)}
         return table_trees(rows, [index.get(x, UNLABELLED) for x in labels], path, how.parser)
 
-    return Labelled(str(path), counts, trees, lambda x: f"{path}:{rows[labels.index(x)].line}")
+    def place(label: str) -> str:
+        return f"{path}:{rows[labels.index(label)].line}"
+
+    return Labelled(str(path), counts, trees, place, rows=rows)

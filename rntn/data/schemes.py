@@ -62,7 +62,9 @@ def match(file: Labelled, classes: Classes, flags: bool = False) -> Match:
         log.info("%s: its classes (%s) are read as %s", file.source, shown(own), shown(names))
         return result(to)
     odd = next(label for label in file.counts if label_key(label) not in index)
-    advice = "" if flags else ", or list every class in data.class_names"
+    advice = ", or list every class in data.class_names"
+    if flags:
+        advice = ", or say what they mean, as in --class-names sad=negative,glad=positive"
     raise InputError(
         f"{file.place(odd)}: the label {odd if file.indexed else repr(odd[:40])} is none of the "
         f"{len(names)} classes ({shown(names)}), and this file's labels ({shown(own)}) have no "

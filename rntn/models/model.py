@@ -39,6 +39,7 @@ class Model:
         task: By default `Classify`, with the classes named from negative to positive if there are
             two, three or five.
         trained_on: Hashes of the training texts, which keep them out of later dev sets.
+        needs_dependencies: Whether it was trained on dependency trees, and so is refused others.
 
     >>> model = rntn.Model.load("bundled")
     >>> model.class_names[model.predict(rntn.parse_trees("(-1 superb)")).argmax()]
@@ -49,6 +50,7 @@ class Model:
     params: dict[str, Any]
     task: Task = field(default_factory=Classify)
     trained_on: UInt64[np.ndarray, " texts"] = field(default_factory=lambda: np.zeros(0, np.uint64))
+    needs_dependencies: bool = False
 
     def __post_init__(self) -> None:
         if isinstance(self.task, Classify) and not self.task.pairs and not self.task.class_names:
@@ -71,9 +73,8 @@ class Model:
 
         `half` stores the word tables as float16.
         """
-        return saving.save(
-            Path(folder), self.network, self.params, self.task, self.trained_on, half
-        )
+        parts = self.network, self.params, self.task, self.trained_on, self.needs_dependencies
+        return saving.save(Path(folder), *parts, half)
 
     @property
     def vocabulary(self) -> Vocabulary:

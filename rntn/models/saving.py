@@ -26,7 +26,13 @@ _PARTS = ("encoder", "composer", "head", "task")
 
 
 def save(
-    folder: Path, network: TreeModel, params: Any, task: Task, trained_on: np.ndarray, half: bool
+    folder: Path,
+    network: TreeModel,
+    params: Any,
+    task: Task,
+    trained_on: np.ndarray,
+    needs_dependencies: bool,
+    half: bool,
 ) -> str:
     """Both files carry a hash of the whole, so that neither passes for another model's."""
     arrays = {
@@ -43,6 +49,7 @@ def save(
         "sources": {each: plugins.remember(each) for each in targets if each[:5] != "rntn."},
         "outputs": network.head.outputs,
         "class_names": list(task.class_names),
+        "needs_dependencies": needs_dependencies,
         "lowercase": vocabulary.lowercase,
         "features": dict(vocabulary.features),
         "words": list(vocabulary.forms),
@@ -60,7 +67,7 @@ def save(
     return str(description["id"])
 
 
-def load(path: str | os.PathLike[str]) -> tuple[TreeModel, dict[str, Any], Task, np.ndarray]:
+def load(path: str | os.PathLike[str]) -> tuple[TreeModel, dict[str, Any], Task, np.ndarray, bool]:
     folder = model_folder(path)
     try:
         described, arrays = read_whole(folder)
@@ -84,7 +91,14 @@ def load(path: str | os.PathLike[str]) -> tuple[TreeModel, dict[str, Any], Task,
         params = unflatten_dict(floats, sep="/")
         if max(map(len, params["encoder"]["tables"].values())) != len(vocabulary):
             raise InputError(f"{folder}: model.json and weights.safetensors do not match")
-        return network, {"params": params}, plugins.build(described["task"], Task), trained_on
+        task = plugins.build(described["task"], Task)
+        return (
+            network,
+            {"params": params},
+            task,
+            trained_on,
+            bool(described.get("needs_dependencies")),
+        )
     except (KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{folder}: not a model of rntn, or a damaged one ({error!r})") from error
 

@@ -1,37 +1,87 @@
-"""A prediction as one line of JSON. Written without recursion, since `json` refuses deep trees."""
+"""A prediction as a line of JSON, or as the cells that a table gains."""
 
 import json
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from json.encoder import encode_basestring_ascii as quoted
+from typing import Any
 
 from rntn.prediction.result import Prediction
+from rntn.text.columns import name_key
 
 
-def json_pieces(result: Prediction) -> Iterator[str]:
-    """The line in pieces: every phrase repeats its words, so a deep tree's line can be huge."""
-    tree = result.tree
-    names = [json.dumps(name) for name in result.class_names]
-    words = [json.dumps(word)[1:-1] for word in tree.words]
-    starts, lengths, labels = tree.starts.tolist(), tree.lengths.tolist(), tree.labels.tolist()
-    probabilities, unknown = result.phrase_probabilities.tolist(), result.unknown.tolist()
-    numbers = ", ".join(["%.6g"] * len(names))
+def added_columns(class_names: Sequence[str], header: Sequence[str] = ()) -> list[str]:
+    """The names of the prediction's columns. One that `header` has already gets a prefix.
+
+    >>> added_columns(["very bad", "good"], ["text", "Label"])
+    ['predicted_label', 'p_very_bad', 'p_good']
+    """
+    wanted = ["label", *(f"p_{'_'.join(name.split())}" for name in class_names)]
+    taken, names = set(map(name_key, header)), []
+    for name in wanted if class_names else ["score"]:
+        while name_key(name) in taken or name in names:
+            name = f"predicted_{name}"
+        names.append(name)
+    return names
+
+
+def added_values(result: Prediction | None, class_names: Sequence[str]) -> list[Any]:
+    """A value for each of `added_columns`. A blank text has no label, and NaN for each number."""
+    if not class_names:
+        return [result.score if result else math.nan]
+    if result is None:
+        return [None, *[math.nan] * len(class_names)]
+    return [result.label_name, *result.probabilities.tolist()]
+
+
+def json_pieces(
+    result: Prediction | None,
+    class_names: Sequence[str],
+    start: Mapping[str, Any],
+    roots: bool = False,
+) -> Iterator[str]:
+    """One line in pieces: every phrase repeats its words, so a deep tree's line can be huge.
+
+    `start` holds the line's first fields. With `roots`, there is no `tree`.
+    """
+    numbers = ", ".join(["%.6g"] * len(class_names))
+    yield json.dumps(start)[:-1] + ", "
+    if result is None:
+        fields = ["label", "label_name", "probabilities"] if class_names else ["score"]
+        yield json.dumps(dict.fromkeys(fields + ["tree"] * (not roots)))[1:]
+        return
+
+    outputs, labels = result.outputs, result.tree.labels.tolist()
 
     def verdict(node: int) -> str:
+        if not class_names:
+            return f'"score": {outputs[node, 0]:.6g}'
         return (
-            f'"label": {labels[node]}, "label_name": {names[labels[node]]}, '
-            f'"probabilities": [{numbers % tuple(probabilities[node])}]'
+            f'"label": {labels[node]}, "label_name": {quoted(class_names[labels[node]])}, '
+            f'"probabilities": [{numbers % tuple(outputs[node].tolist())}]'
         )
 
-    root = len(lengths) - 1
-    yield f'{{"line": {result.line}, "text": {json.dumps(result.text)}, {verdict(root)}, "tree": '
-    pending: list[int | str] = ["}", root]
+    yield verdict(-1)
+    if roots or result.tree.has_pairs:
+        yield "}" if roots else ', "tree": null}'
+        return
+
+    # There is no recursion, and `json` writes only strings, since it refuses deep trees.
+    tree, unknown = result.tree, result.unknown.tolist()
+    branches = tree.branches()
+    syntax = {
+        name: tree.features[name] for name in ("category", "relation") if name in tree.features
+    }
+    if "head" in tree.features:
+        syntax["word"] = [tree.words[head] if head >= 0 else "" for head in tree.head_words]
+    pending: list[int | str] = ["}", len(unknown) - 1, ', "tree": ']
     while pending:
         node = pending.pop()
         if isinstance(node, str):
             yield node
             continue
-        phrase = " ".join(words[starts[node] : starts[node] + lengths[node]])
-        flag = "true" if unknown[node] else "false"
-        yield f'{{"text": "{phrase}", {verdict(node)}, "unknown": {flag}, "children": ['
+        phrase, flag = quoted(" ".join(tree.phrase(node))), ("false", "true")[unknown[node]]
+        given = "".join(f'"{name}": {quoted(each[node])}, ' for name, each in syntax.items())
+        yield f'{{"text": {phrase}, {verdict(node)}, "unknown": {flag}, {given}"children": ['
         pending.append("]}")
-        if lengths[node] > 1:
-            pending += [node - 1, ", ", node - 2 * lengths[node - 1]]
+        pending += [each for child in reversed(branches[node]) for each in (child, ", ")][:-1]

@@ -87,11 +87,12 @@ class RunWriter:
         # The new files are made aside and then moved, so a kill leaves the old results whole.
         stage = job.folder / ".partial-results"
         model = self.trial.model(*self.training.best)
+        all_have_heads = bool((job.dataset.train.head_words[job.dataset.train.is_leaf] >= 0).all())
         seen = [text_hashes(job.dataset.train), *([job.init.trained_on] if job.init else [])]
         try:
-            model_id = replace(model, trained_on=np.unique(np.concatenate(seen))).save(
-                stage / "model"
-            )
+            model_id = replace(
+                model, trained_on=np.unique(np.concatenate(seen)), needs_dependencies=all_have_heads
+            ).save(stage / "model")
             results: dict[str, Any] = {"best_epoch": best}
             for split in self.trial.data.held_out:
                 metrics, predictions = self.trial.scored(model, split)

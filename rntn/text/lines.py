@@ -7,31 +7,42 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 from rntn.errors import InputError
+from rntn.storage import codec, not_text
 
 Item = TypeVar("Item")
 
 MAX_LINE_CHARACTERS = 2_000_000
 _READ_BYTES = 1 << 18
+_SETTING = "--encoding"
 # Bytes that failed to decode, and the zeros that fill UTF-16 and binary files.
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 
 
 class Lines:
-    """The lines of a binary stream of UTF-8, each given as soon as it is whole."""
+    """The lines of a binary stream, each given as soon as it is whole.
 
-    def __init__(self, stream: Any, source: str) -> None:
-        self._stream, self.source = stream, source
+    `start` is what the caller has read from the stream already.
+    """
+
+    def __init__(
+        self, stream: Any, source: str, encoding: str = "utf-8", start: bytes = b""
+    ) -> None:
+        self._stream, self.source, self._encoding, self._start = stream, source, encoding, start
         self.count = 0
         """How many lines have been given."""
         self.paused = False
         """Whether the next line that is not blank has yet to be read, which may mean a wait."""
 
     def __iter__(self) -> Iterator[str]:
-        utf8 = codecs.getincrementaldecoder("utf-8-sig")("surrogateescape")
-        decoder, rest, more = io.IncrementalNewlineDecoder(utf8, translate=True), "", True
+        text = codecs.getincrementaldecoder(codec(self._encoding, _SETTING))("surrogateescape")
+        decoder, rest, more = io.IncrementalNewlineDecoder(text, translate=True), "", True
         while more:
-            more = bool(data := self._stream.read1(_READ_BYTES))
-            lines = (rest + decoder.decode(data, final=not more)).split("\n")
+            more = bool(data := self._start or self._stream.read1(_READ_BYTES))
+            self._start = b""
+            try:
+                lines = (rest + decoder.decode(data, final=not more)).split("\n")
+            except UnicodeError as error:
+                raise not_text(self.source, self._encoding, _SETTING) from error
             rest = lines.pop()
             if len(rest) > MAX_LINE_CHARACTERS or (rest and not more):
                 lines.append(rest)
@@ -45,7 +56,7 @@ class Lines:
         if len(line) > MAX_LINE_CHARACTERS:
             raise InputError(f"{place}: a line may have {MAX_LINE_CHARACTERS:,} characters at most")
         if _NOT_TEXT.search(line):
-            raise InputError(f"{place}: not UTF-8 text; save it as UTF-8")
+            raise not_text(place, self._encoding, _SETTING)
         return line
 
 

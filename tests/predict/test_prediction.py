@@ -1,4 +1,3 @@
-import io
 import json
 import runpy
 import subprocess
@@ -12,7 +11,6 @@ import pytest
 
 import rntn
 from rntn import bundled
-from rntn.cli.main import main
 from rntn.errors import InputError
 from rntn.prediction.style import looks
 
@@ -25,16 +23,6 @@ ODD = [
     "这部电影很好 فيلم",
     '<script>alert("x")</script> & (a\\b)',
 ]
-
-
-@pytest.fixture
-def command(capsys, monkeypatch):
-    def run(*arguments, stdin=""):
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
-        main(arguments)
-        return capsys.readouterr().out
-
-    return run
 
 
 def post_order(node):

@@ -66,7 +66,7 @@ def test_evaluate_agrees_on_the_stored_and_on_given_trees(finished, capsys):
     Path("test.txt").write_text("\n".join(rntn.format_trees(rntn.load_dataset(*QUICK).test)))
     assert rntn.evaluate(finished, "test.txt").accuracies == rntn.evaluate(finished).accuracies
     main(["evaluate", str(finished.path)])
-    rows = [line.split() for line in capsys.readouterr().out.splitlines()]
+    rows = [line.split()[:3] for line in capsys.readouterr().out.splitlines()]
     assert ["fine_root", f"{finished.metrics['test']['fine_root']:.2f}", "300"] in rows
 
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from rntn import InputError, parse_trees, read_sst
-from rntn.evaluation.ensemble import Ensemble
 from rntn.evaluation.probes import extreme_phrases, probe_outcomes
+from rntn.models.ensemble import Ensemble
 
 BUT = "(3 (1 (1 dull) (2 But)) (4 superb))"
 NOT_GOOD = "(1 (2 (2 is) (2 n’t)) (3 good))"

@@ -1,0 +1,94 @@
+"""Rows of a table, or items of a list, each parsed into one tree. A blank one keeps its place."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from numbers import Number
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from rntn.errors import InputError
+from rntn.parsing.shapes import join
+from rntn.text.lines import in_blocks
+from rntn.text.sentences import Sentence, split_sentences
+from rntn.text.tables import Table
+from rntn.trees.tree import MAX_WORDS
+from rntn.trees.trees import Trees
+
+if TYPE_CHECKING:
+    from rntn.parsing.parser import Parser
+
+_BLOCK_CHARACTERS = 200_000
+_CHARACTERS_A_ROW = 40  # Even an empty row takes memory.
+_MISSING = ("None", "nan", "NaN", "<NA>", "NaT")
+
+
+class Row(NamedTuple):
+    line: int
+    texts: Sequence[str]
+    """One text, or the two of a pair."""
+    cells: Sequence[str]
+    """What a written table repeats before the prediction."""
+    tokenized: bool = False
+
+
+class ParsedRows(NamedTuple):
+    rows: list[Row]
+    filled: list[bool]
+    """Whether each row has words in all its texts."""
+    trees: Trees | None
+    """A tree for each text of each filled row."""
+
+
+def as_rows(items: Iterable[Any], tokenized: bool = False) -> Iterator[Row]:
+    """Texts or pairs of texts, numbered from 1. None, NaN and pandas' NA are blank."""
+    if hasattr(items, "columns"):
+        raise InputError("give a column, as in frame['text'], or for pairs zip(frame.a, frame.b)")
+    for number, item in enumerate([items] if isinstance(items, str) else items, 1):
+        is_pair = isinstance(item, tuple | list) or getattr(item, "ndim", 0) == 1
+        texts = [_as_text(each, number) for each in (item if is_pair else [item])]
+        yield Row(number, texts, [str(number), *texts], tokenized)
+
+
+def table_rows(table: Table, tokenized: bool = False) -> Iterator[Row]:
+    for each in table.records:
+        yield Row(each.line, each.texts, each.cells, tokenized or each.tokenized)
+
+
+def parse_rows(parser: "Parser", rows: Iterable[Row], source: object) -> Iterator[ParsedRows]:
+    """Stream the trees of rows. `source` is their file's name, or the `Lines` that they are."""
+    for block in in_blocks(rows, _size, _BLOCK_CHARACTERS, source):
+        split = _sentences(block)
+        words = [sum(len(each.words) for text in texts for each in text) for texts in split]
+        stop = next((at for at, count in enumerate(words) if count > MAX_WORDS), len(block))
+        kept = [text for texts in split[:stop] if all(texts) for text in texts]
+        trees = None
+        if kept:
+            parses = parser.parse([each.words for text in kept for each in text])
+            trees = join(parses, [len(text) for text in kept])
+        yield ParsedRows(block[:stop], [all(texts) for texts in split[:stop]], trees)
+        if stop < len(block):
+            raise InputError(
+                f"{getattr(source, 'source', source)}:{block[stop].line}: {words[stop]:,} words "
+                f"would be one tree; the limit is {MAX_WORDS:,}"
+            )
+
+
+def _as_text(item: Any, number: int) -> str:
+    if isinstance(item, str):
+        return item
+    if str(item) in _MISSING:
+        return ""
+    if isinstance(item, Number):  # pandas reads a cell such as 10 as a number.
+        return str(item)
+    raise InputError(f"item {number} of the texts is of type {type(item).__name__}, not str")
+
+
+def _size(row: Row) -> int:
+    return _CHARACTERS_A_ROW + sum(map(len, row.texts)) + sum(map(len, row.cells)) // 16
+
+
+def _sentences(rows: Sequence[Row]) -> list[list[list[Sentence]]]:
+    """The sentences of each text of each row."""
+    split = {}
+    for tokenized in {row.tokenized for row in rows}:
+        texts = [text for row in rows if row.tokenized == tokenized for text in row.texts]
+        split[tokenized] = iter(split_sentences(texts, "whitespace" if tokenized else "treebank"))
+    return [[next(split[row.tokenized]) for _ in row.texts] for row in rows]
