@@ -14,7 +14,6 @@ from rntn.storage import digest, file_hash, read_json, write_json
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 2
 RECORD = "result.json"
 _STAGE = ".overwrite"
 
@@ -45,7 +44,7 @@ def produce(outputs: Outputs, folder: Path, config: Config) -> None:
         shutil.rmtree(stage, ignore_errors=True)
         raise
     with claimed(folder, outputs.identity, True):
-        for name in ("config.yaml", "history.jsonl", RECORD, *outputs.names):
+        for name in (*outputs.names, "config.yaml", "history.jsonl", RECORD):
             (stage / name).replace(folder / name)
     shutil.rmtree(stage, ignore_errors=True)
 
@@ -59,16 +58,9 @@ def check_hash(path: Path) -> None:
 
 
 def _finish(outputs: Outputs, folder: Path, config: Config, overwrite: bool) -> None:
-    with claimed(folder, outputs.identity, overwrite, config.get("continued", False)) as earlier:
+    with claimed(folder, outputs.identity, overwrite, config.get("continued", False)):
         old = _read_record(folder / RECORD) if (folder / RECORD).exists() else {}
-        record = {
-            "format_version": FORMAT_VERSION,
-            "identity": digest(outputs.identity),
-            "source": outputs.identity["source"],
-            "continued_from": [*old.get("continued_from", ())],
-        }
-        if earlier and earlier["source"] not in record["continued_from"]:
-            record["continued_from"].append(earlier["source"])
+        record: dict[str, Any] = {"identity": digest(outputs.identity)}
         if _is_finished(outputs, folder, old):
             log.info("%s is finished already", folder)
         else:

@@ -24,7 +24,7 @@ def continued(name, *arguments):
     source, old = read_json(folder / "identity.json")["source"], history(folder)
     done = command(*arguments, "--config-path", folder)
     assert done.returncode == 0, done.stderr
-    record = read_json(folder / "result.json")
+    record = read_json(folder / "identity.json")
     assert record["continued_from"] == [source] != [record["source"]]
     return sum(line not in old for line in history(folder))
 
