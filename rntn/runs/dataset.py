@@ -2,7 +2,7 @@
 
 from rntn.config.compose import compose
 from rntn.data.dataset import Dataset
-from rntn.data.loading import cut, read_source
+from rntn.data.loading import Source, cut, read_source
 from rntn.data.settings import DataSettings, SplitSettings
 from rntn.settings import Config, validated
 
@@ -11,15 +11,29 @@ def load_dataset(*overrides: str) -> Dataset:
     """The data that `rntn train` would use under these overrides.
 
     Args:
-        overrides: As on the command line; those of the groups `data` and `split` matter.
+        overrides: As on the command line; `data`, `split`, `task` and `train.init` matter.
 
     >>> data = rntn.load_dataset("data=sample", "split=kfold", "split.fold=1")
     >>> len(data.train), len(data.dev), len(data.test), data.class_names[0]
     (1120, 280, 300, 'very negative')
     """
-    return dataset_of(compose("train", overrides))
+    config = compose("train", overrides)
+    if not config["train"]["init"]:
+        return dataset_of(config)
+    from rntn.runs.starting import StartingModel
+
+    return StartingModel.read(config["train"]["init"]).cut(*_source_and_settings(config))
 
 
 def dataset_of(config: Config) -> Dataset:
+    return cut(*_source_and_settings(config))
+
+
+def _source_and_settings(config: Config) -> tuple[Source, DataSettings, SplitSettings]:
     data = validated(DataSettings, config["data"], "data")
-    return cut(read_source(data), data, validated(SplitSettings, config["split"], "split"))
+    split, scores = validated(SplitSettings, config["split"], "split"), False
+    if (task := config.get("task")) and task["name"] != "classify":
+        from rntn.models import plugins  # It imports JAX, which the default task can do without.
+
+        scores = plugins.find(task["_target_"]).wants_scores
+    return read_source(data, scores), data, split

@@ -6,12 +6,8 @@ import numpy as np
 import pytest
 
 from rntn import InputError, format_trees, load_dataset, parse_trees
-from rntn.config.compose import compose
 from rntn.data import parses
 from rntn.data.files import read_gold
-from rntn.data.loading import read_source
-from rntn.data.settings import DataSettings
-from rntn.settings import validated
 from rntn.text.labels import SCALES, class_sources
 from rntn.trees.pairs import unpaired
 
@@ -160,9 +156,9 @@ def test_real_values_are_targets_and_half_stars_are_classes(load):
     np.testing.assert_allclose(data.train.targets[data.train.is_labelled], [0.13, -2, 4.25])
     assert data.dev.targets[data.dev.roots] == 3
     assert load(train=table([1, 4.5, 5])).class_names == ["1", "4.5", "5"]
-    config = compose("train", ["data=files", "data.train=train.txt"])
-    splits, names = read_source(validated(DataSettings, config["data"]), scores=True)
-    assert names == () and splits["train"].targets[splits["train"].roots].tolist() == [1, 4.5, 5]
+    data = load("task=regress", train=table([1, 4.5, 5]), dev="(2 (-3 a) (_ b))")
+    assert data.class_names == () and data.train.targets[data.train.roots].tolist() == [1, 4.5, 5]
+    np.testing.assert_array_equal(data.dev.targets, [-3, np.nan, 2])
     with pytest.raises(InputError, match=r"train.txt:4: .*'high' is not a number"):
         load(train=table([0.1, 0.2, "high"]))
 
