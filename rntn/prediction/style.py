@@ -1,6 +1,5 @@
-"""What the terminal and the page share: how a class looks, and how a phrase is shortened."""
+"""How a class looks, in the terminal and on the page."""
 
-from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -13,6 +12,14 @@ class Look(NamedTuple):
     fill: str
     ink: str
 
+    @property
+    def css(self) -> str:
+        return f"background:{self.fill};color:{self.ink}"
+
+
+MOST_CLASSES = 7
+"""How many probabilities are shown for one phrase."""
+
 
 # Orange against blue stays apart in each common kind of colour blindness.
 _SCALE = {
@@ -24,6 +31,16 @@ _SCALE = {
 }
 # Okabe and Ito's palette, for classes that are not a scale.
 _CATEGORIES = ("#e69f00", "#56b4e9", "#009e73", "#f0e442", "#cc79a7", "#d55e00", "#e2e2e2")
+
+
+def score_look(score: float, task: object) -> Look:
+    """The score as a sign. Its colour tells where it lies among the task's training scores."""
+    if hasattr(task, "low") and hasattr(task, "high"):
+        centre, step = (task.low + task.high) / 2, (task.high - task.low) / 5
+    else:
+        centre, step = getattr(task, "centre", score), getattr(task, "spread", 1.0)
+    steps = sum(score > centre + step * edge for edge in (-1.5, -0.5, 0.5, 1.5)) - 2
+    return _SCALE[steps]._replace(sign=f"{score:.3g}")
 
 
 @cache
@@ -42,11 +59,3 @@ def looks(class_names: tuple[str, ...]) -> list[Look]:
         Look(name if short else str(index), _CATEGORIES[index % len(_CATEGORIES)], "#000000")
         for index, name in enumerate(class_names)
     ]
-
-
-def abridged(words: Sequence[str], start: int, length: int, most: int) -> str:
-    """A phrase, with its middle left out if it has over `most` words."""
-    stop = start + length
-    if length <= most:
-        return " ".join(words[start:stop])
-    return " ".join([*words[start : start + most // 2], "…", *words[stop - most // 2 : stop]])

@@ -2,42 +2,48 @@
 
 from functools import cache
 
+from rntn.prediction.outline import Node, outline, shown_text
 from rntn.prediction.result import Prediction
-from rntn.prediction.style import abridged, looks
+from rntn.prediction.style import MOST_CLASSES, looks
 from rntn.storage import printable
 
 _MOST_WORDS = 8
-_MOST_CLASSES = 7
 _MOST_INDENT = 80
 
 
 def as_text(result: Prediction, colour: bool = False) -> str:
-    """Each line has a label, every class's percentage (of many, the label's alone) and a phrase."""
-    tree, names = result.tree, tuple(result.class_names)
-    shown = result.phrase_probabilities
-    heads = [printable(look.sign) for look in looks(names)]
-    if len(names) > _MOST_CLASSES:
-        shown, heads = shown.max(axis=1, keepdims=True), ["%"]
-    percents, columns = (100 * shown).round().astype(int).tolist(), "%4s" * len(heads)
-    labels, width = _labels(names, colour), max(len(printable(name)) for name in names) + 2
-
-    words = [printable(word) for word in tree.words]
-    starts, lengths, classes = tree.starts.tolist(), tree.lengths.tolist(), tree.labels.tolist()
-    unknown = result.unknown.tolist()
-    rows = [f"line {result.line}: {printable(result.text)}", " " * width + columns % tuple(heads)]
-    pending = [(len(lengths) - 1, "", "")]
+    """Each line has a phrase, after its label and percentages or after its score."""
+    names = tuple(result.class_names)
+    words, nodes = outline(result, _MOST_WORDS)
+    heading = _heading(names)
+    rows = [f"line {result.line}: {shown_text(result)}", heading]
+    pending = [(max(nodes), "", "")]
     while pending:
-        node, branch, indent = pending.pop()
-        phrase = abridged(words, starts[node], lengths[node], _MOST_WORDS)
-        mark = " (unknown word)" if unknown[node] else ""
-        numbers = columns % tuple(percents[node])
-        rows.append(f"{labels[classes[node]]}{numbers}  {branch}{phrase}{mark}")
-        if lengths[node] > 1:
-            if len(indent) > _MOST_INDENT:
-                indent = "… " + indent[-_MOST_INDENT + 2 :]
-            pending.append((node - 1, indent + "└ ", indent + "  "))
-            pending.append((node - 2 * lengths[node - 1], indent + "├ ", indent + "│ "))
+        at, branch, indent = pending.pop()
+        node = nodes[at]
+        numbers = _numbers(node, names, colour) if node.outputs else " " * len(heading)
+        head = f"head: {words[node.word]}" if node.children and node.word >= 0 else ""
+        notes = f"  [{', '.join(filter(None, [node.syntax, head]))}]" if node.syntax or head else ""
+        rows.append(f"{numbers}  {branch}{node.phrase}{notes}{' (unknown word)' * node.unknown}")
+        if len(indent) > _MOST_INDENT:
+            indent = "… " + indent[-_MOST_INDENT + 2 :]
+        pending += [(child, indent + "└ ", indent + "  ") for child in node.children[-1:]]
+        pending += [(child, indent + "├ ", indent + "│ ") for child in node.children[-2::-1]]
     return "\n".join(rows)
+
+
+def _heading(names: tuple[str, ...]) -> str:
+    if not names:
+        return f"{'score':>9}"
+    signs = ["%"] if len(names) > MOST_CLASSES else [printable(x.sign) for x in looks(names)]
+    return " " * len(_labels(names, False)[0]) + "".join(f"{sign:>4}" for sign in signs)
+
+
+def _numbers(node: Node, names: tuple[str, ...], colour: bool) -> str:
+    if not names:
+        return f"{node.outputs[0]:#9.3g}"
+    shares = [max(node.outputs)] if len(names) > MOST_CLASSES else node.outputs
+    return _labels(names, colour)[node.label] + "".join(f"{100 * x:4.0f}" for x in shares)
 
 
 @cache

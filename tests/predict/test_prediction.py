@@ -115,11 +115,13 @@ def test_the_page_keeps_text_as_text_and_fetches_nothing(command):
     class Reader(HTMLParser):
         def handle_starttag(self, tag, attributes):
             tags.add(tag)
-            assert not any(name.startswith(("on", "src", "href")) for name, _ in attributes)
-            tips.extend(value for name, value in attributes if name == "data-tip")
+            assert not any(name.startswith(("on", "src")) for name, _ in attributes)
+            assert dict(attributes).get("href", "#").startswith("#")
 
         def handle_data(self, data):
             text.append(data)
+            if self.lasttag == "i" and "%" in data:
+                tips.append(data)
 
     line = '<script>x</script> "onclick="y'
     Reader().feed(command("predict", "--tokenized", line, "--format=html"))
