@@ -80,7 +80,7 @@ def _styled() -> Iterator[None]:
 @contextmanager
 def _drawn(plot: Plot) -> Iterator[Figure]:
     with _styled():
-        figure = Figure((4.3, 2.9))
+        figure = Figure((4.8, 3))
         axes = figure.add_subplot(xlabel=_label(plot.x_label), ylabel=_label(plot.y_label))
         place = _x_axis(axes, plot)
         for at, curve in zip(

@@ -80,7 +80,9 @@ class Ranking:
         score = cells.score_text(best.summary("dev", self.ranked_by), places)
         if not others:
             return f"{best.label} has a dev {cells.title(self.ranked_by)} of {score}."
-        opening = f"{best.label} is best by dev {cells.title(self.ranked_by)} ({score})"
+        tied = len({self.merit(each, "dev", self.ranked_by) for each in rivals[:2]}) == 1
+        place = "ties for best" if tied else "is best"
+        opening = f"{best.label} {place} by dev {cells.title(self.ranked_by)} ({score})"
         tests = {each.second: each for each in self.comparisons if each.first == best.name}
         beaten = {name for name, each in tests.items() if each.significant and each.ahead}
         rival = next((other for other in others if other.name not in beaten), others[0])
@@ -91,12 +93,15 @@ class Ranking:
         if test.one_seed:
             return f"{opening}, but {ONE_SEED}: its {gap} against {rival.label} needs more seeds."
         evidence = f"({gap}, {cells.evidence_text(test)})"
+        if rival.name in beaten and len(others) > 1:
+            margin = f"{gap} against {rival.label}, {cells.evidence_text(test)}"
+            return f"{opening}, and its lead over every other system is real ({margin})."
         if rival.name in beaten:
-            whom = rival.label if len(others) == 1 else f"all the others, next {rival.label},"
-            return f"{opening}, and its lead over {whom} is real {evidence}."
+            return f"{opening}, and its lead over {rival.label} is real {evidence}."
         if test.significant:
             return f"{opening}, but {rival.label} is significantly better {evidence}."
-        return f"{opening}, but its lead over {rival.label} may be chance {evidence}."
+        lead = "its lead over" if test.ahead else "its difference from"
+        return f"{opening}, but {lead} {rival.label} may be chance {evidence}."
 
     def _is_readable(self, system: System) -> bool:
         try:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import cast
 
 from rntn.errors import InputError
 from rntn.reports import latex, tables
@@ -15,6 +16,7 @@ from rntn.reports.scoreboard import Scoreboard
 from rntn.reports.systems import SPLITS, System
 from rntn.reports.tables import Row, Table
 from rntn.reports.trials import Settings, repeat_of
+from rntn.runs.folder import Run
 from rntn.storage import printable, replacing, write_text
 
 
@@ -88,8 +90,8 @@ class Report:
             "No system is best overall, since they differ in their task, their dev set, or the "
             "version of the data or the code."
         )
-        ending = "Among those alike in these, "
-        return [opening, *(ending + each.verdict(rivals) for each, rivals in groups if rivals[1:])]
+        among = "Among the systems that share these with it, "
+        return [opening, *(among + each.verdict(rivals) for each, rivals in groups if rivals[1:])]
 
     @cached_property
     def rows(self) -> list[Row]:
@@ -109,7 +111,7 @@ class Report:
 
     @cached_property
     def runs(self) -> list[Row]:
-        """For each finished run: its system, seeds, fold, metrics and overlap."""
+        """For each finished run: its system, seeds, fold, metrics, overlap and folder."""
         return [
             {"system": system.name, **_columns(system.settings), **dict(repeat_of(run))}
             | {key: run.metrics.get(key) for key in ("best_epoch", "seconds")}
@@ -119,6 +121,7 @@ class Report:
                 for name, value in (run.metrics.get(part) or {}).items()
                 if not name.endswith("_count")
             }
+            | {"folder": str(cast(Run, run).path)}
             for system in self.systems
             for run in system.runs
         ]

@@ -160,7 +160,8 @@ class Scoreboard:
 
     def _differences(self) -> str:
         keys = differing([system.settings for system in self.ranking.systems], missing_counts=False)
-        names = [heading(key) for key in keys if not key.endswith("._target_")]
+        shown = {key for key in keys if not key.endswith("._target_")}
+        names = [heading(key) for key in dict.fromkeys([*self.naming, *keys]) if key in shown]
         return f"The systems differ in {', '.join(names)}." if names else ""
 
 

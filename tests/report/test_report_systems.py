@@ -206,8 +206,9 @@ def test_the_opening_sentence_names_the_best_and_judges_its_lead(tmp_path, right
     assert repr(rntn.report(tmp_path)).startswith(opening)
 
 
-def test_overlap_and_the_majority_baseline_are_shown(tmp_path):
-    write_run(tmp_path, notes={"overlap": {"dev": 0, "test": 17, "dev_test": 2}})
+@both_formats
+def test_overlap_and_the_majority_baseline_are_shown(tmp_path, version):
+    write_run(tmp_path, version=version, notes={"overlap": {"dev": 0, "test": 17, "dev_test": 2}})
     report = rntn.report(tmp_path)
     assert "17 of the test texts also occur in train" in repr(report)
     assert "of the dev texts" not in repr(report)

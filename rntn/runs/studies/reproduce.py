@@ -25,8 +25,21 @@ def reproduce(
 ) -> list[Results]:
     """Run the named studies, or all, and rewrite `results.md` in `out` after each.
 
-    A name is one of `STUDIES` or a Python file. Quick mode keeps to the sub-folder `quick`.
     If runs fail, the other rows and studies are finished first, and then an error is raised.
+
+    Args:
+        names: Studies that ship with rntn, or Python files that define `run(study)`.
+        quick: Whether to make brief runs on synthetic data, in the sub-folder `quick`.
+        overrides: Overrides of `rntn train` for all runs. They never change what a row varies.
+        out: The folder for the runs and the results.
+        on_results: Called with each study's results as soon as it ends.
+
+    >>> from pathlib import Path
+    >>> study = "def run(study): study.table('Bayes', study.fit({'NB': 'classifier=nb'}))"
+    >>> _ = Path("bayes.py").write_text(study)
+    >>> [results] = rntn.reproduce("bayes.py", quick=True)
+    >>> results["blocks"][0]["rows"][0]["system"]
+    'NB'
     """
     from rntn.runs.studies.store import Store, parsed
     from rntn.runs.studies.study import Study
