@@ -1,6 +1,7 @@
 """A run's predictions as evidence about examples: what it got right, or its resampled metric."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from rntn.evaluation.probes import PROBES, probe_outcomes
 from rntn.storage import digest
 from rntn.tasks import metrics
 from rntn.tasks.accuracy import FIGURES, accuracies, outcomes
-from rntn.trees.trees import Trees
+from rntn.trees.trees import UNLABELLED, Trees
 
 ACCURACIES = (*FIGURES, *PROBES)
 RESAMPLES = 200  # They estimate one standard error, so few are needed.
@@ -34,47 +35,62 @@ class Answers(NamedTuple):
         return self.gold == other.gold and bool(np.mean(self.texts == other.texts) > 0.5)
 
 
+class _Measure(NamedTuple):
+    function: Callable[[Any, Any], float]
+    nodes: Int[np.ndarray, " n"]
+    gold: np.ndarray
+    predicted: np.ndarray
+
+    def __call__(self, drawn: Any = slice(None)) -> float:
+        return self.function(self.gold[drawn], self.predicted[drawn])
+
+
 def recomputed(trees: Trees, rows: Rows, scale: bool) -> dict[str, float]:
     """The built-in metrics that follow from predictions alone."""
     found = accuracies(trees, rows, scale) if rows.shape[1] > 1 else {}
-    for nodes in _scopes(trees):
-        for name, (function, gold, predicted) in _measures(trees, rows, nodes).items():
-            found.setdefault(name, function(gold, predicted))
-    return found
+    return found | {name: measure() for name, measure in _measures(trees, rows).items()}
+
+
+def agrees(computed: float, stored: float | None) -> bool:
+    """Whether a run's task meant the built-in metric, and not another of the same name."""
+    return stored is not None and math.isclose(computed, stored, rel_tol=5e-3, abs_tol=1e-4)
 
 
 def answers(trees: Trees, rows: Rows, metric: str, score: float | None) -> Answers | None:
     """None for a metric whose stored `score` cannot be computed again from the predictions."""
     if metric in ACCURACIES:
         return _counted(trees, rows, metric)
-    for nodes in _scopes(trees):
-        if measure := _measures(trees, rows, nodes).get(metric):
-            function, gold, predicted = measure
-            # A user's task may give a built-in name to a metric of its own.
-            if score is not None and np.isclose(function(gold, predicted), score, 2e-3, 1e-4):
-                return _resampled(trees, trees.scored[nodes], function, gold, predicted)
-    return None
+    measure = _measures(trees, rows).get(metric)
+    return _resampled(trees, measure) if measure and agrees(measure(), score) else None
 
 
-def _scopes(trees: Trees) -> Iterator[Int[np.ndarray, " nodes"]]:
-    """The rows of the labelled roots, and then those of all labelled nodes."""
-    labelled, is_root = trees.is_labelled[trees.scored], trees.depths[trees.scored] == 0
-    return (np.flatnonzero(each) for each in (labelled & is_root, labelled) if each.any())
+def _measures(trees: Trees, rows: Rows) -> dict[str, _Measure]:
+    """The metrics other than accuracies, on the nodes that the built-in tasks use for them."""
+    gold = trees.labels[trees.scored]
+    known = gold != UNLABELLED
+    if (is_score := rows.shape[1] == 1) and trees.targets is not None and trees.targets.ndim == 1:
+        gold = trees.targets[trees.scored]
+        known = ~np.isnan(gold)
+    if not known.any() or (not is_score and gold.max() >= rows.shape[1]):
+        return {}
+    roots = known & (trees.depths[trees.scored] == 0)
+    roots = roots if roots.any() else known
 
+    def measure(function: Any, chosen: np.ndarray, predicted: np.ndarray) -> _Measure:
+        return _Measure(function, trees.scored[chosen], gold[chosen], predicted[chosen])
 
-def _measures(
-    trees: Trees, rows: Rows, nodes: Int[np.ndarray, " nodes"]
-) -> dict[str, tuple[Callable[..., float], Any, Any]]:
-    """For each metric that applies: its function, the gold values and the predicted ones."""
-    if rows.shape[1] == 1:
-        pair = trees.feature("target")[trees.scored[nodes]], rows[nodes, 0].astype(float)
-        return {f.__name__: (f, *pair) for f in (metrics.pearson, metrics.spearman, metrics.mse)}
-    gold = trees.labels[trees.scored[nodes]]
-    losses = -np.log(np.maximum(rows[nodes, gold].astype(float), 1e-30))
+    if is_score:
+        scopes = {"": roots} | ({} if (roots == known).all() else {"_all": known})
+        return {
+            function.__name__ + suffix: measure(function, chosen, rows[:, 0].astype(float))
+            for suffix, chosen in scopes.items()
+            for function in (metrics.pearson, metrics.spearman, metrics.mse)
+        }
+    losses = -np.log(np.maximum(rows[np.arange(len(rows)), gold].astype(float), 1e-30))
     return {
-        "macro_f1": (metrics.macro_f1, gold, rows[nodes].argmax(1)),
-        "loss": (lambda _, losses: float(losses.mean()), gold, losses),
-        "majority": (lambda gold, _: metrics.majority(gold), gold, gold),
+        "loss": measure(lambda _, losses: float(losses.mean()), known, losses),
+        "macro_f1": measure(metrics.macro_f1, roots, rows.argmax(1)),
+        "majority": measure(lambda gold, _: metrics.majority(gold), roots, gold),
     }
 
 
@@ -99,22 +115,16 @@ def _counted(trees: Trees, rows: Rows, metric: str) -> Answers | None:
     return Answers(key, _texts(trees)[asked], rights[asked], int(counts.sum()))
 
 
-def _resampled(
-    trees: Trees, nodes: Int[np.ndarray, " n"], function: Callable[..., float], *pair: Any
-) -> Answers:
+def _resampled(trees: Trees, measure: _Measure) -> Answers:
     """Whole sentences are drawn, and the draws are the same for every run on these questions."""
-    key = digest(pair[0].tolist())
-    asked, counts = np.unique(np.searchsorted(trees.roots, nodes), return_counts=True)
+    key, cases = digest(measure.gold.tolist()), len(measure.nodes)
+    asked, counts = np.unique(np.searchsorted(trees.roots, measure.nodes), return_counts=True)
     rng, values = np.random.default_rng(int(key, 16)), []
     for _ in range(RESAMPLES):
         times = np.bincount(rng.integers(len(asked), size=len(asked)), minlength=len(asked))
-        drawn = np.repeat(np.arange(len(nodes)), np.repeat(times, counts))
-        values.append(function(*(each[drawn] for each in pair)))
-    return Answers(key, _texts(trees)[asked], np.array(values), len(nodes))
+        values.append(measure(np.repeat(np.arange(cases), np.repeat(times, counts))))
+    return Answers(key, _texts(trees)[asked], np.array(values), cases)
 
 
 def _texts(trees: Trees) -> Int[np.ndarray, " trees"]:
-    return np.add.reduceat(
-        np.fromiter(map(hash, trees.words), np.int64),
-        np.cumsum(sizes := trees.lengths[trees.roots]) - sizes,
-    )
+    return np.add.reduceat(np.fromiter(map(hash, trees.words), np.int64), trees.starts[trees.roots])

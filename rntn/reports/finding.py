@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from rntn.errors import InputError
+from rntn.reports.answers import recomputed
 from rntn.reports.trials import Trial, flattened, identity_of
 from rntn.runs.folder import Run
 from rntn.storage import digest
@@ -42,6 +44,7 @@ def find_runs(folder: Path) -> tuple[list[Run], list[LeftOut]]:
                 continue
             status, reason = "repeated", f"the same job as {finished[key].path.name}"
         left_out.append(LeftOut(run, status, reason))
+    _add_majorities(list(finished.values()))
     return list(finished.values()), left_out
 
 
@@ -58,6 +61,17 @@ def distinct(runs: Sequence[T]) -> tuple[list[T], list[LeftOut]]:
             alike.append(run)
             kept.append(run)
     return kept, left_out
+
+
+def _add_majorities(runs: Sequence[Run]) -> None:
+    """Format 1 did not record the majority baseline, but its predictions hold the labels."""
+    known: dict[str, float] = {}
+    for run, split in product(runs, ("dev", "test")):
+        if "code" not in run.metrics and split in run.metrics:
+            with suppress(InputError, KeyError):
+                if (trees := run.metrics["data"][split]) not in known:
+                    known[trees] = recomputed(*run.scored(split), scale=False)["majority"]
+                run.metrics[split].setdefault("majority", known[trees])
 
 
 def _same_predictions(one: Trial, other: Trial) -> bool:

@@ -13,7 +13,7 @@ from rntn.storage import digest
 
 VERSIONS = tuple(f"{kind}_version" for kind in KINDS)
 
-_PRESETS = ("experiment", "recipe", "recipe.name")  # They act only through other settings.
+_PRESETS = ("experiment", "recipe")  # They act only through other settings.
 _FOLLOWERS = ("optimizer.name", "schedule.name", "head.name")  # They often come with a preset.
 _SHORT_NAME = 3  # With more settings than this, a name gives only the unusual ones.
 _LONGEST_LABEL = 48

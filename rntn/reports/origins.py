@@ -90,17 +90,13 @@ def _code(runs: Sequence[Trial], everything: Sequence[Settings]) -> list[Origins
     for run, settings in zip(runs, everything, strict=True):
         metrics = run.metrics
         release = [metrics.get("versions", {}).get("rntn"), in_doubt and metrics.get("source")]
-        parts = metrics.get("code") or {"engine": release}
-        parts = parts | {"engine": [parts.get("engine"), bool(metrics.get("continued_from"))]}
-        origins: Origins = {
-            ("source", part, settings.get(f"{part}._target_")): digest(content)
-            for part, content in parts.items()
-        }
+        parts = dict(metrics.get("code") or {"engine": release, "model": metrics.get("source")})
+        if earlier := metrics.get("continued_from"):  # It was trained in part by other code.
+            parts |= {"engine": [parts["engine"], "continued"], "model": [parts["model"], earlier]}
         if vectors := identity_of(run).get("embedding", {}).get("source"):
-            origins["source", "embedding"] = vectors
-        choices = {k: v for k, v in settings.items() if k.endswith(("._target_", "model.name"))}
-        whole = [metrics.get("source"), metrics.get("continued_from") or None]
-        found.append(origins | {("source", "all", digest(choices)): digest(whole)})
+            parts["vectors"] = vectors
+        names = {p: settings.get(f"{p}._target_") or settings.get(f"{p}.name") for p in parts}
+        found.append({("source", p, names[p]): digest(content) for p, content in parts.items()})
     return found
 
 
@@ -111,12 +107,13 @@ def _pools(runs: Sequence[Trial], everything: Sequence[Settings]) -> list[dict[s
     else the latest runs that read the same files and whose splits do not contradict its own.
     """
     known: list[dict[Any, Any]] = []
+    sizes: dict[Any, int] = {}
     pools = []
     for run, settings in zip(runs, everything, strict=True):
         if pool := run.metrics.get("pool"):
             pools.append(pool)
             continue
-        facts, files = _facts(run, settings), _reading(settings)
+        facts, files = _facts(run, settings, sizes), _reading(settings)
         trees = digest(run.metrics.get("data"))
         same = [each for each in known if trees in each]
         agreeing = [each for each in known if files in each and _agree(facts, each)]
@@ -128,8 +125,11 @@ def _pools(runs: Sequence[Trial], everything: Sequence[Settings]) -> list[dict[s
     return pools
 
 
-def _facts(run: Trial, settings: Settings) -> dict[Any, Any]:
-    """What a run's splits show of the data that they were cut from."""
+def _facts(run: Trial, settings: Settings, sizes: dict[Any, int]) -> dict[Any, Any]:
+    """What a run's splits show of the data that they were cut from.
+
+    `sizes` remembers the size of each dev set, since reading one is slow.
+    """
     hashes, split = run.metrics.get("data", {}), run.config.get("split", {})
     shape, supervision = settings.get("data.shape"), settings.get("data.supervision")
     cut = tuple(split.get(key) for key in ("name", "k", "dev_share", "seed", "fold"))
@@ -145,7 +145,9 @@ def _facts(run: Trial, settings: Settings) -> dict[Any, Any]:
         ("train", shape, cut, part, supervision): hashes.get("train"),
     }
     with suppress(InputError):
-        facts["dev size", cut[:3]] = len(run.scored("dev")[0])
+        if (dev := hashes.get("dev")) not in sizes:
+            sizes[dev] = len(run.scored("dev")[0])
+        facts["dev size", cut[:3]] = sizes[dev]
     return facts
 
 

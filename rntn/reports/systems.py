@@ -3,17 +3,15 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from rntn.errors import InputError
 from rntn.evaluation import significance
 from rntn.evaluation.probes import PROBES
-from rntn.reports.answers import Answers, answers, recomputed
+from rntn.reports.answers import Answers, agrees, answers, recomputed
 from rntn.reports.origins import Origins
 from rntn.reports.trials import Predicted, Settings, Trial, folds_of, held_out_ratio, repeat_of
 from rntn.tasks.accuracy import FIGURES
@@ -72,8 +70,6 @@ class System:
         if metric in PROBES:
             return [100 * float(a.values.sum()) / a.cases for a in self.answers(split, metric)]
         scores: list[Any] = [(run.metrics.get(split) or {}).get(metric) for run in self.runs]
-        if metric == "majority" and None in scores:
-            return self._majorities.get(split, [])
         usable = all(isinstance(score, int | float) and math.isfinite(score) for score in scores)
         return list(map(float, scores)) if usable else []
 
@@ -88,19 +84,6 @@ class System:
             return significance.summarise(scores)
         means = [float(np.mean(each)) for each in by_fold.values()]
         return significance.summarise(means, held_out_ratio(self.runs[0]))
-
-    @cached_property
-    def _majorities(self) -> dict[str, list[float]]:
-        """Format 1 did not record the majority baseline, but its predictions hold the labels."""
-        found = {}
-        for split in SPLITS if set(self.metrics) & set(FIGURES) else ():
-            with suppress(InputError, KeyError):
-                runs = dict(zip(self.hashes(split), self.runs, strict=True))
-                scores = {
-                    k: recomputed(*r.scored(split), False)["majority"] for k, r in runs.items()
-                }
-                found[split] = [scores[key] for key in self.hashes(split)]
-        return found
 
     def answers(self, split: str, metric: str) -> list[Answers]:
         """Each run's answers, or none if the metric cannot be computed from the predictions."""
@@ -130,9 +113,11 @@ class System:
             return None
         # An ensemble of other seeds would score otherwise, so it is as random as its members.
         config = {"ensemble": {"seed": [run.config.get("seed") for run in self.runs]}}
-        trial = Predicted.of(splits, config, "binary_all" in self.metrics)
+        trial = Predicted.of(splits, config, scale := "binary_all" in self.metrics)
         for split in splits:
-            known = {*self.metrics, "majority"}
-            trial.metrics[split] = {k: v for k, v in trial.metrics[split].items() if k in known}
+            stored = self.runs[0].metrics[split]
+            for metric, score in recomputed(*self.runs[0].scored(split), scale).items():
+                if metric not in FIGURES and not agrees(score, stored.get(metric)):
+                    del trial.metrics[split][metric]
         name = f"{self.name}, ensemble of {len(self.runs)}"
         return System(name, [trial], self.settings, self.origins)

@@ -99,6 +99,8 @@ def settings_of(run: Trial) -> Settings:
     unread = {"split.dev_share" if flat.get("split.name") == "kfold" else "split.k"}
     if flat.get("data.name") != "files":
         unread |= {"data.train", "data.dev", "data.test"}
+    if not flat.get("train.init"):
+        unread |= {key for key in flat if key.startswith("finetune.")}
     if used := identity_of(run).get("embedding"):
         unread |= {f"embedding.{key}" for key in run.config.get("embedding", {}) if key not in used}
     return {

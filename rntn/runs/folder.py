@@ -92,7 +92,8 @@ class Run:
         """Every setting."""
         with reading(self.path / "config.yaml") as file:
             try:
-                return yaml.safe_load(file)
+                # A report reads hundreds of these, and libyaml is ten times faster.
+                return yaml.load(file, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
             except yaml.YAMLError as error:
                 raise InputError(f"{self.path / 'config.yaml'}: damaged ({error})") from error
 
