@@ -3,12 +3,16 @@
 from collections.abc import Sequence
 
 from rntn.cli.hydra_app import parse, run_jobs
-from rntn.compilation import keep_compiled
+from rntn.runs.work import Work, late
+
+_GUIDE = """
+examples:
+  rntn embed embedding=sgns embedding.corpus=reviews.txt embedding.dim=100 out=vectors
+  rntn embed -m embedding=cbow,glove embedding.window=2,5 out=sweep
+  rntn embed --cfg job       print every setting
+"""
 
 
 def main(arguments: Sequence[str]) -> None:
-    app, overrides, multirun = parse("embed", arguments)
-    keep_compiled()
-    from rntn.runs.embed import check, embed_job
-
-    run_jobs(app, overrides, multirun, check, embed_job)
+    work = Work(late("rntn.runs.embed", "check"), late("rntn.runs.embed", "embed_job"))
+    run_jobs(parse("embed", arguments, _GUIDE), work)

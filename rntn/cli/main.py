@@ -4,20 +4,10 @@ import importlib
 import sys
 from collections.abc import Sequence
 
+from rntn.cli import COMMANDS
 from rntn.cli.interrupts import ended_by_ctrl_c
 from rntn.errors import RntnError
 
-# Each is a module of this package with a `main(arguments)`, imported only when called.
-COMMANDS = {
-    "train": "train and evaluate a tree model (Hydra overrides; -m sweeps)",
-    "embed": "train word vectors (Hydra overrides; -m sweeps)",
-    "evaluate": "score a trained model on labelled trees",
-    "predict": "label every phrase of a text with its sentiment",
-    "parse": "turn text into binary trees",
-    "vectors": "query, score, retrofit, convert and plot word vectors",
-    "report": "tables, tests and plots for a sweep",
-    "reproduce": "run the studies that rebuild the paper's results",
-}
 # Their results are files, so they go on when the reader of their output, such as `head`, has gone.
 _WRITE_FILES = ("train", "embed", "report", "reproduce")
 
@@ -25,6 +15,8 @@ _WRITE_FILES = ("train", "embed", "report", "reproduce")
 def main(arguments: Sequence[str] | None = None) -> None:
     with ended_by_ctrl_c():  # It comes first, so the functions below import what they need.
         arguments = list(sys.argv[1:] if arguments is None else arguments)
+        if arguments[:1] in (["-sc"], ["--shell-completion"]):  # As Hydra's shell scripts call it.
+            arguments = ["train", *arguments]
         _run(_command(arguments), arguments[1:])
 
 

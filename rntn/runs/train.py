@@ -1,92 +1,169 @@
 """`rntn.train` and `rntn.sweep`."""
 
-import logging
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
-from hydra.core.utils import JobReturn, JobStatus
-from omegaconf import DictConfig
+from omegaconf import DictConfig, ListConfig
 
-from rntn.config.compose import App
-from rntn.config.schema import check
+from rntn.config.adapter import Outcome
+from rntn.config.compose import App, explained
+from rntn.config.overrides import from_mapping
 from rntn.errors import InputError
 from rntn.runs.folder import Run
-from rntn.runs.job import Job, Planner
-from rntn.runs.launch import LaunchSettings, train_alone, train_together
-from rntn.runs.multirun import Multirun, job_config
-from rntn.runs.writer import describe
+from rntn.runs.multirun import Multirun, multirun, run_sweep
+from rntn.runs.work import Work, late, run_alone
 from rntn.settings import Config, validated
 
-log = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from rntn.runs.job import Job, Planner
+
+Settings = str | Mapping[str, Any]
+
+# A mapping that has all of these sections is a whole config.
+_SECTIONS = ("model", "embedding", "data", "split", "optimizer", "regularise", "train")
 
 
-def train(*overrides: str, config_dir: Path | str | None = None) -> Run:
-    """Train one model under Hydra overrides, as `rntn train` does. Raises if it fails.
+def train(*settings: Settings, config_dir: Path | str | None = None) -> Run:
+    """Train one model, as `rntn train` does, and raise its error if it fails.
 
-    `config_dir` holds more options for the groups, such as `model/mine.yaml`.
+    A run that is finished already is not trained again. A calling Hydra app keeps its own state.
+
+    Args:
+        *settings: Hydra overrides such as `"model.dim=8"`, and mappings. A mapping holds nested
+            or dotted keys and choices of groups, or a whole config such as `run.config`. Later
+            settings win.
+        config_dir: A folder with more options for the groups, such as `model/mine.yaml`.
+
+    Returns:
+        The finished run.
+
+    >>> run = rntn.train("data=sample", {"model": "rnn", "train": {"epochs": 1}})
+    >>> run.metrics["status"], run.config["model"]["name"]
+    ('finished', 'rnn')
     """
-    return train_job(App("train", config_dir).compose(overrides))
+    return Run(run_alone(*_understood(settings, config_dir, sweep=False), tree_work()))
 
 
-def sweep(*overrides: str, config_dir: Path | str | None = None) -> list[Run]:
-    """Train a sweep, as `rntn train -m` does. A job that fails says so in its `metrics`."""
-    return sweep_all([overrides], App("train", config_dir))[0]
+def sweep(*settings: Settings, config_dir: Path | str | None = None) -> list[Run]:
+    """Train a sweep, as `rntn train -m` does.
 
+    Args:
+        *settings: As for `train`. In a mapping that is not a whole config, a list or a range is
+            swept, and so is text such as `"interval(0.01, 0.1)"`.
+        config_dir: A folder with more options for the groups.
 
-def train_job(config: Config) -> Run:
-    if (config.get("search") or {}).get("samples") and not config.get("sweep"):
-        raise InputError("a search is a sweep: add -m")
-    job = Planner()(config)
-    train_alone(job)
-    return Run(job.folder)
+    Returns:
+        A run for each distinct job. One that failed says so in its `metrics`.
+
+    >>> runs = rntn.sweep("data=sample", "model=rnn", "train.epochs=1", {"seed": [0, 1]})
+    >>> [run.config["seed"] for run in runs]
+    [0, 1]
+    """
+    return list(map(as_run, run_sweep(*_understood(settings, config_dir, sweep=True), tree_work())))
 
 
 def sweep_all(sweeps: Sequence[Sequence[str]], app: App | None = None) -> list[list[Run]]:
     """Launch several sweeps as one, with the first one's launcher. Gives each one's runs."""
-    app, plan = app or App("train"), Planner()
-    with app.context():
-        multiruns = [Multirun.of(app, overrides) for overrides in sweeps]
-        configs = [each.configs() for each in multiruns]
-        for config in (config for each in configs for config in each.values()):
-            check(config)  # All of them, before any data is read.
-        planned = [{key: plan(config) for key, config in each.items()} for each in configs]
-        # Jobs that differ only in settings that they do not use are one run.
-        distinct = {job.folder: (key, job) for each in planned for key, job in each.items()}
-        jobs = dict(distinct.values())
-        log.info("%d jobs", len(jobs))
-        returns = multiruns[0].launch(_Task(jobs), list(jobs))
-    runs = {job.folder: _run(job, each) for job, each in zip(jobs.values(), returns, strict=True)}
-    return [list(dict.fromkeys(runs[job.folder] for job in each.values())) for each in planned]
+    app, work = app or App("train"), tree_work()
+    with multirun(app, sweeps[0], work) as first:
+        jobs = []
+        for overrides in sweeps:
+            with explained(app, overrides):
+                jobs.append(Multirun(app, first.loader, overrides, work).jobs())
+        outcomes = iter(first.launch([job for each in jobs for job in each], 0))
+    return [list(dict.fromkeys(as_run(next(outcomes)) for _ in each)) for each in jobs]
 
 
-@dataclass
-class _Task:
-    """What a launcher is given. Ours calls `together`; the others call it once a job."""
+def as_run(outcome: Outcome) -> Run:
+    run = Run(cast(Path, outcome.folder))
+    if outcome.error:
+        from rntn.runs.writer import describe
 
-    jobs: dict[tuple[str, ...], Job] = field(default_factory=dict)
+        # The folder may not say so: the disk may be full, or the folder another run's.
+        failure = {"status": "failed", "error": describe(outcome.error)}
+        written = run.metrics if (run.path / "metrics.json").exists() else {}
+        failed = written.get("status") == "failed"
+        vars(run).update(config=outcome.config, metrics=written if failed else failure)
+    return run
 
-    def __call__(self, config: DictConfig) -> None:
-        train_job(job_config(config))
+
+def tree_work() -> Work:
+    """The work of `rntn train`."""
+    jobs = _TreeJobs()
+    return Work(late("rntn.config.schema", "check"), jobs.run, _score, jobs.folder, jobs.together)
+
+
+class _TreeJobs:
+    """Plans each job once. It imports JAX late, because `hydra.job.env_set` may be meant for it."""
+
+    def __init__(self) -> None:
+        self._planned: dict[str, Job] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Task, ()  # Another process reads the data for itself.
+        return _TreeJobs, ()  # Another process reads the data for itself.
 
-    def together(self, overrides: Sequence[tuple[str, ...]], settings: Config) -> list[JobReturn]:
-        jobs = [self.jobs[each] for each in overrides]
+    def folder(self, config: Config) -> Path:
+        return self._job(config).folder
+
+    def run(self, config: Config) -> Path:
+        from rntn.runs.launch import train_alone
+
+        train_alone(job := self._job(config))
+        return job.folder
+
+    def together(self, configs: Sequence[Config], settings: Config) -> list[Exception | None]:
+        from rntn.runs.launch import LaunchSettings, train_together
+
+        jobs = list(map(self._job, configs))
         errors = train_together(jobs, validated(LaunchSettings, settings, "hydra.launcher"))
-        status = {True: JobStatus.FAILED, False: JobStatus.COMPLETED}
-        return [
-            JobReturn(status=status[job in errors], _return_value=errors.get(job)) for job in jobs
-        ]
+        return [errors.get(job) for job in jobs]
+
+    @cached_property
+    def _planner(self) -> "Planner":
+        from rntn.runs.job import Planner
+
+        return Planner()
+
+    def _job(self, config: Config) -> "Job":
+        if (key := repr(config)) not in self._planned:
+            self._planned[key] = self._planner(config)
+        return self._planned[key]
 
 
-def _run(job: Job, returned: JobReturn) -> Run:
-    run = Run(job.folder)
-    if returned.status != JobStatus.COMPLETED:
-        # The folder may not say so: the disk may be full, or the folder another run's.
-        failure = {"status": "failed", "error": describe(returned._return_value)}
-        written = run.metrics if (job.folder / "metrics.json").exists() else {}
-        vars(run).update(config=job.config, metrics=written if "error" in written else failure)
-    return run
+def _score(folder: Path) -> tuple[float, bool]:
+    run = Run(folder)
+    return run.score, run.metrics.get("select") in run.metrics.get("lower_is_better", ())
+
+
+def _understood(
+    settings: Sequence[Settings], config_dir: Path | str | None, sweep: bool
+) -> tuple[App, list[str]]:
+    """The app and the overrides that a mix of overrides and mappings means."""
+    app, overrides = App("train", config_dir), list[str]()
+    for each in settings:
+        if isinstance(each, str):
+            overrides.append(each)
+            continue
+        if not isinstance(each, Mapping):
+            raise InputError(f"{each!r} is neither an override such as 'seed=1' nor a mapping")
+        composed = isinstance(each, DictConfig)  # Its `hydra` section is the caller's own.
+        values = _resolved({key: each[key] for key in each if key != "hydra" or not composed})
+        if all(isinstance(values.get(key), Mapping) for key in _SECTIONS):
+            if overrides or app.saved:
+                raise InputError("a whole config must come first, and its overrides after it")
+            ours = ("hydra", "sweep", "continued")
+            app = replace(app, saved={key: values[key] for key in values if key not in ours})
+        else:
+            with app.opened() as loader:
+                overrides += from_mapping(values, loader.get_group_options, sweep)
+    return app, overrides
+
+
+def _resolved(value: Any) -> Any:
+    """Plain values. A caller's interpolations are resolved while its own Hydra is in place."""
+    if isinstance(value, Mapping):
+        return {key: _resolved(each) for key, each in value.items()}
+    return list(map(_resolved, value)) if isinstance(value, ListConfig) else value
