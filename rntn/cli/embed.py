@@ -14,5 +14,6 @@ examples:
 
 
 def main(arguments: Sequence[str]) -> None:
-    work = Work(late("rntn.runs.embed", "check"), late("rntn.runs.embed", "embed_job"))
-    run_jobs(parse("embed", arguments, _GUIDE), work)
+    names = "check", "embed_job", "embed_folder"
+    check, job, folder = (late("rntn.runs.embed", name) for name in names)
+    run_jobs(parse("embed", arguments, _GUIDE), Work(check, job, folder=folder))

@@ -19,6 +19,7 @@ from rntn.config.adapter import application, logging_restored
 from rntn.config.compose import App, explained
 from rntn.config.overrides import quoted
 from rntn.errors import InputError, RntnError
+from rntn.models.plugins import check_chosen_by
 from rntn.runs.folder import Run
 from rntn.runs.multirun import run_sweep
 from rntn.runs.work import Work, is_sweep, run_alone
@@ -107,11 +108,7 @@ def _saved_config(run: Run) -> Config:
         raise InputError(f"{run.path / 'config.yaml'}: damaged (it has no settings)")
     if planted := {"hydra", "defaults", "sweep", "continued"}.intersection(run.config):
         raise InputError(f"{run.path / 'config.yaml'}: no run writes the key {planted.pop()!r}")
-    if "_target_" in str(run.config):
-        from rntn.models.plugins import check_chosen
-
-        metrics = run.metrics if (run.path / "metrics.json").exists() else {}
-        check_chosen(str(run.config["model"].get("_target_")), metrics.get("source", ""))
+    check_chosen_by(run.config, run.metrics if (run.path / "metrics.json").exists() else {})
     return run.config | {"out": None, "overwrite": False}
 
 

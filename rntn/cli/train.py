@@ -3,7 +3,6 @@
 import logging
 import os
 from collections.abc import Sequence
-from pathlib import Path
 
 from rntn.cli.hydra_app import parse, raise_if_any, run_jobs, running
 from rntn.cli.streams import safe
@@ -11,7 +10,6 @@ from rntn.runs.folder import Run
 from rntn.runs.multirun import run_sweep
 from rntn.runs.train import as_run, tree_work
 from rntn.runs.work import Work, late, run_alone
-from rntn.storage import read_json
 from rntn.tasks.accuracy import summary
 
 log = logging.getLogger(__name__)
@@ -43,8 +41,8 @@ examples:
 def main(arguments: Sequence[str]) -> None:
     command = parse("train", arguments, _GUIDE)
     if command.app.name == "parser":
-        check, job = (late("rntn.runs.parser", name) for name in ("check", "parser_job"))
-        return run_jobs(command, Work(check, job, _parser_score))
+        steps = (late("rntn.runs.parser", name) for name in ("check", "parser_job", "dev_f1"))
+        return run_jobs(command, Work(*steps))
     with running(tree_work()) as work:
         if command.sweep:
             _print_sweep(list(map(as_run, run_sweep(command.app, command.overrides, work))))
@@ -72,7 +70,3 @@ def _print_sweep(runs: Sequence[Run]) -> None:
         finished = len(runs) - len(failed)
         log.info("%d of %d jobs finished. Next: rntn report %s", finished, len(runs), folder)
     raise_if_any([f"{run.path}: {error}" for run, error in failed.items()], len(runs))
-
-
-def _parser_score(folder: Path) -> tuple[float, bool]:
-    return read_json(folder / "scores.json")["dev"]["f1"], False

@@ -1,19 +1,20 @@
 """All that rntn uses of Hydra's and OmegaConf's private names. Written for Hydra 1.3."""
 
 import copy
+import io
 import logging
 import pickle
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, is_dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 
 import hydra.version
 from hydra._internal.callbacks import Callbacks
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.config_loader_impl import ConfigLoaderImpl, get_overrides_dirname
 from hydra._internal.config_repository import CachingConfigRepository
 from hydra._internal.hydra import Hydra
 from hydra._internal.utils import create_config_search_path
@@ -82,6 +83,28 @@ class Loader(ConfigLoaderImpl):
         defaults = self.compute_defaults_list(config_name, list(overrides), RunMode.MULTIRUN)
         return [each for each in defaults.overrides.known_choices if not each.startswith("hydra/")]
 
+    def load_sweep_config(self, master_config: DictConfig, sweep_overrides: list[str]) -> Any:
+        """A job's config. Jobs that choose the same options start from copies of one config."""
+        name, load = master_config.hydra.job.config_name, super().load_sweep_config
+        lines = [
+            *cast(list[str], OmegaConf.to_container(master_config.hydra.overrides.hydra)),
+            *sweep_overrides,
+        ]
+        parsed, repo = self._parse_overrides_and_create_caching_repo(name, lines)
+        own = [each for each in parsed if not each.is_hydra_override()]
+        values = [each for each in own if not _is_choice(each, repo)]
+        self.validate_sweep_overrides_legal(values, RunMode.RUN, from_shell=True)
+        single = {each.input_line for each in values}
+        shared = [line for line in sweep_overrides if line not in single]
+        key = "job", name, *(line for line in lines if line not in single)
+        config = self._once(key, lambda: _copier(load(master_config, shared)))()
+        self._apply_overrides_to_config(values, config)
+        job, naming = config.hydra.job, config.hydra.job.config.override_dirname
+        config.hydra.overrides.task = [each.input_line for each in own]
+        job.override_dirname = get_overrides_dirname(own, **naming)
+        OmegaConf.copy_cache(master_config, config)
+        return config
+
     def _once(self, key: Any, make: Callable[..., Any], *arguments: Any) -> Any:
         if key not in self._cache:
             self._cache[key] = make(*arguments)
@@ -103,7 +126,7 @@ class Loader(ConfigLoaderImpl):
     def _as_choice(self, override: Override, repo: CachingConfigRepository) -> Override:
         if override.is_sweep_override() or override.type != OverrideType.CHANGE:
             return override
-        if isinstance(override.value(), dict) or not repo.group_exists(override.key_or_group):
+        if not _is_choice(override, repo):
             return override
         if not isinstance(override.value(), str | list):  # So that `model=1` lists the options.
             override = replace(override, _value=override.get_value_string())
@@ -113,9 +136,9 @@ class Loader(ConfigLoaderImpl):
 
     def _compose_config_from_defaults_list(self, defaults: list[Any], repo: Any) -> DictConfig:
         key = id(repo), *((each.config_path, each.package) for each in defaults)
-        return pickle.loads(self._once(key, self._merged, defaults, repo))  # The quickest copy.
+        return self._once(key, self._merged, defaults, repo)()
 
-    def _merged(self, defaults: list[Any], repo: Any) -> bytes:
+    def _merged(self, defaults: list[Any], repo: Any) -> Callable[[], DictConfig]:
         # Merging changes the configs that a repository holds, so this one is used only once.
         config = super()._compose_config_from_defaults_list(defaults, _Repository(repo.delegate))
         if OmegaConf.is_missing(config.hydra.job, "name"):
@@ -127,7 +150,33 @@ class Loader(ConfigLoaderImpl):
                 if each.override_key
             }
             config.merge_with(self._complete(plain(config, resolve=False), choices))
-        return pickle.dumps(config)
+        return _copier(config)
+
+
+def _is_choice(override: Override, repo: CachingConfigRepository) -> bool:
+    return repo.group_exists(override.key_or_group) and not isinstance(override.value(), dict)
+
+
+def _copier(config: DictConfig) -> Callable[[], DictConfig]:
+    """Unpickling is several times quicker than `deepcopy`.
+
+    Schemas are kept aside, because Hydra reloads plug-ins, after which pickle cannot name theirs.
+    """
+    schemas: dict[int, type] = {}
+
+    class Pickler(pickle.Pickler):
+        def persistent_id(self, each: Any) -> int | None:
+            if not (isinstance(each, type) and is_dataclass(each)):
+                return None
+            schemas[id(each)] = each
+            return id(each)
+
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, key: int) -> type:
+            return schemas[key]
+
+    Pickler(buffer := io.BytesIO()).dump(config)
+    return lambda: Unpickler(io.BytesIO(buffer.getvalue())).load()
 
 
 class _Repository(CachingConfigRepository):

@@ -163,7 +163,7 @@ def explained(app: App, overrides: Sequence[str]) -> Iterator[None]:
     except InputError:
         raise
     except OverrideParseException as error:
-        reason = str(error).split("\n")[1:2] if "Error parsing" in str(error) else []
+        reason = str(error).split("\n")[1:2] if "while evaluating" in str(error) else []
         advice = "write key=value, and put a value with commas in quotes, as in \"out='a,b'\""
         raise InputError(f"cannot read {error.override!r}: {[*reason, advice][0]}") from error
     except yaml.YAMLError as error:

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rntn.config.compose import compose
+from rntn.config.compose import App
 from rntn.embeddings.files import read_vectors, write_vectors
 from rntn.embeddings.retrofit import read_lexicon, retrofit
 from rntn.embeddings.settings import EmbeddingSettings
@@ -23,6 +23,7 @@ from rntn.runs.embedding import (
 )
 from rntn.runs.folder import folder_for
 from rntn.runs.outputs import Outputs, produce
+from rntn.runs.work import Work, run_alone
 from rntn.settings import Config, validated
 from rntn.storage import write_text
 
@@ -47,7 +48,14 @@ def embed(*overrides: str) -> WordVectors:
     >>> rntn.embed("data=sample", "embedding=lsa", "embedding.dim=4", "out=lsa").dim
     4
     """
-    folder, vectors = _run(compose("embed", overrides))
+    vectors = None
+
+    def job(config: Config) -> Path:
+        nonlocal vectors
+        folder, vectors = _run(config)
+        return folder
+
+    folder = run_alone(App("embed"), overrides, Work(check, job, folder=embed_folder))
     return read_vectors(folder / VECTORS) if vectors is None else vectors
 
 
@@ -70,8 +78,12 @@ def _settings(config: Config) -> EmbeddingSettings:
     return settings
 
 
-def _run(config: Config) -> tuple[Path, WordVectors | None]:
-    settings = _settings(config)
+def embed_folder(config: Config) -> Path:
+    """The folder that a job will write."""
+    return _plan(config, _settings(config))[2]
+
+
+def _plan(config: Config, settings: EmbeddingSettings) -> tuple[Sentences, Config, Path]:
     sentences: Sentences = ()
     if settings.name != "file" and settings.corpus is None:
         from rntn.runs.dataset import dataset_of
@@ -79,7 +91,12 @@ def _run(config: Config) -> tuple[Path, WordVectors | None]:
         sentences = dataset_of(config).train.sentences()
     embedding = source_identity(settings, sentences) | retrofit_identity(settings)
     identity = {"embedding": embedding, "source": code_identity()}
-    folder = folder_for(config, settings.name, identity)
+    return sentences, identity, folder_for(config, settings.name, identity)
+
+
+def _run(config: Config) -> tuple[Path, WordVectors | None]:
+    settings = _settings(config)
+    sentences, identity, folder = _plan(config, settings)
     made = None
 
     def make(into: Path) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from rntn.bundled import PARSER
-from rntn.config.compose import compose
+from rntn.config.compose import App
 from rntn.data.sample import sample_treebank
 from rntn.data.settings import Treebank
 from rntn.data.splits import hold_out
@@ -24,6 +24,7 @@ from rntn.parsing.training import ParserTrainer, ParserTraining, bracket_f1, fit
 from rntn.runs.embedding import pretrained_vectors
 from rntn.runs.folder import folder_for
 from rntn.runs.outputs import Outputs, produce
+from rntn.runs.work import Work, run_alone
 from rntn.settings import Config, Seed, validated
 from rntn.storage import digest, read_json, write_json
 from rntn.text.normal import normalise
@@ -58,11 +59,16 @@ def train_parser(*overrides: str) -> Path:
     >>> rntn.train_parser("treebank.train=train.mrg", "out=parser").name  # doctest: +SKIP
     'parser'
     """
-    return parser_job(compose("parser", overrides))
+    return run_alone(App("parser"), overrides, Work(check, parser_job, dev_f1))
 
 
 def check(config: Config) -> ParserSettings:
     return validated(ParserSettings, config)
+
+
+def dev_f1(folder: Path) -> tuple[float, bool]:
+    """A finished run's dev metric, for which lower is not better."""
+    return read_json(folder / SCORES)["dev"]["f1"], False
 
 
 def parser_job(config: Config) -> Path:

@@ -112,7 +112,7 @@ def output_dir(whole: DictConfig, config: Config, folder: Path | None) -> Path:
         return folder
     if whole.hydra.output_subdir or logs_to_files(whole):
         raise InputError(
-            "these jobs name their folders only once they run, too late for Hydra's own files; "
+            "a parser names its folder only once it has started, too late for Hydra's own files; "
             "give out=, or with -m hydra.sweep.subdir"
         )
     return Path(config.get("sweep", "outputs"))

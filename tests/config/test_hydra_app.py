@@ -83,6 +83,7 @@ def test_a_lone_runs_folder(toy, overrides, folder):
         (["hydra.sweep.dir=mine"], "mine/toy-*"),
         (["hydra.sweep.dir=at/${now:%f}", "hydra.sweep.subdir=${hydra.job.num}"], "at/*/[01]"),
         (["out=s", "hydra.sweep.subdir=seed=${seed}"], "s/seed=[34]"),
+        (["model=rnn", "hydra.sweep.subdir=${hydra.job.override_dirname}"], "*/model=rnn,seed=?"),
     ],
 )
 def test_a_sweeps_folders(toy, launcher, overrides, pattern):
