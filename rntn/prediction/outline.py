@@ -1,6 +1,6 @@
 """What the terminal and the page both draw: the nodes of a prediction's tree as it was given."""
 
-from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from rntn.prediction.result import Prediction
@@ -29,30 +29,35 @@ def outline(result: Prediction, most_words: int) -> tuple[list[str], dict[int, N
     A phrase of over `most_words` words has its middle left out.
     """
     tree = result.tree
-    words = list(tree.sentences()[0])
-    as_shown = {word: shown(word) for word in words}
+    words = list(map(shown, tree.sentences()[0]))
     places = {node: place for place, node in enumerate(tree.word_nodes.tolist())}
-    outputs, labels, unknown = (x.tolist() for x in (result.outputs, tree.labels, result.unknown))
-    syntax = list(zip(tree.feature("category"), tree.feature("relation"), strict=True))
-    root, is_pair = len(labels) - 1, tree.has_pairs
+    arrays = result.outputs, tree.labels, result.unknown, tree.starts, tree.lengths
+    outputs, labels, unknown, starts, lengths = (array.tolist() for array in arrays)
+    syntax = (tree.feature("category") + " " + tree.feature("relation")).tolist()
+    root, is_pair, half = len(labels) - 1, tree.has_pairs, most_words // 2
     nodes: dict[int, Node] = {}
-    for node, children in tree.branches().items():
-        if is_pair and node == root:
-            phrase = " | ".join(nodes[child].phrase for child in children)
+    for at, children in tree.branches().items():
+        if is_pair and at == root:
+            phrase = [" | ".join(nodes[child].phrase for child in children)]
+        elif "position" in tree.features:
+            phrase = list(map(shown, tree.phrase(at)))
         else:
-            phrase = " ".join(as_shown.get(x, x) for x in _abridged(tree.phrase(node), most_words))
-        nodes[node] = Node(
+            phrase = words[starts[at] : starts[at] + lengths[at]]
+        if len(phrase) > most_words:
+            phrase[half:-half] = ["…"]
+        nodes[at] = Node(
             children,
-            places.get(node, -1),
-            phrase,
-            printable(" ".join(filter(None, syntax[node]))),
-            unknown[node],
-            [] if is_pair and node != root else outputs[node],
-            labels[node],
+            places.get(at, -1),
+            " ".join(phrase),
+            "" if syntax[at] == " " else printable(syntax[at].strip()),
+            unknown[at],
+            [] if is_pair and at != root else outputs[at],
+            labels[at],
         )
-    return [as_shown[word] for word in words], nodes
+    return words, nodes
 
 
+@lru_cache(2**14)
 def shown(word: str) -> str:
     """A word as people write it, not as a treebank does, and safe to print."""
     return printable(_QUOTES.get(word) or unescaped(word))
@@ -62,7 +67,3 @@ def shown_text(result: Prediction) -> str:
     """A prediction's text, safe to print. A bar divides the sentences of a pair."""
     texts = result.text.split("\t") if result.tree.has_pairs else [result.text]
     return " | ".join(" ".join(map(shown, text.split(" "))) for text in texts)
-
-
-def _abridged(words: Sequence[str], most: int) -> Sequence[str]:
-    return words if len(words) <= most else [*words[: most // 2], "…", *words[-(most // 2) :]]

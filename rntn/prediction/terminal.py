@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from rntn.prediction.outline import Node, outline, shown_text
+from rntn.prediction.outline import outline, shown_text
 from rntn.prediction.result import Prediction
 from rntn.prediction.style import MOST_CLASSES, looks
 from rntn.storage import printable
@@ -15,20 +15,25 @@ def as_text(result: Prediction, colour: bool = False) -> str:
     """Each line has a phrase, after its label and percentages or after its score."""
     names = tuple(result.class_names)
     words, nodes = outline(result, _MOST_WORDS)
-    heading = _heading(names)
+    heading, numbers = _heading(names), _numbers(result, colour)
     rows = [f"line {result.line}: {shown_text(result)}", heading]
     pending = [(max(nodes), "", "")]
     while pending:
         at, branch, indent = pending.pop()
         node = nodes[at]
-        numbers = _numbers(node, names, colour) if node.outputs else " " * len(heading)
-        head = f"head: {words[node.word]}" if node.children and node.word >= 0 else ""
-        notes = f"  [{', '.join(filter(None, [node.syntax, head]))}]" if node.syntax or head else ""
-        rows.append(f"{numbers}  {branch}{node.phrase}{notes}{' (unknown word)' * node.unknown}")
-        if len(indent) > _MOST_INDENT:
-            indent = "… " + indent[-_MOST_INDENT + 2 :]
-        pending += [(child, indent + "└ ", indent + "  ") for child in node.children[-1:]]
-        pending += [(child, indent + "├ ", indent + "│ ") for child in node.children[-2::-1]]
+        notes = ""
+        if node.children and node.word >= 0:
+            notes = f"  [{node.syntax}{', ' * bool(node.syntax)}head: {words[node.word]}]"
+        elif node.syntax:
+            notes = f"  [{node.syntax}]"
+        mark = " (unknown word)" if node.unknown else ""
+        start = numbers[at] if node.outputs else " " * len(heading)
+        rows.append(f"{start}  {branch}{node.phrase}{notes}{mark}")
+        if node.children:
+            if len(indent) > _MOST_INDENT:
+                indent = "… " + indent[-_MOST_INDENT + 2 :]
+            pending.append((node.children[-1], indent + "└ ", indent + "  "))
+            pending += [(child, indent + "├ ", indent + "│ ") for child in node.children[-2::-1]]
     return "\n".join(rows)
 
 
@@ -39,11 +44,17 @@ def _heading(names: tuple[str, ...]) -> str:
     return " " * len(_labels(names, False)[0]) + "".join(f"{sign:>4}" for sign in signs)
 
 
-def _numbers(node: Node, names: tuple[str, ...], colour: bool) -> str:
+def _numbers(result: Prediction, colour: bool) -> list[str]:
+    """For each node, its score, or its label and percentages."""
+    names, outputs = tuple(result.class_names), result.outputs
     if not names:
-        return f"{node.outputs[0]:#9.3g}"
-    shares = [max(node.outputs)] if len(names) > MOST_CLASSES else node.outputs
-    return _labels(names, colour)[node.label] + "".join(f"{100 * x:4.0f}" for x in shares)
+        return [f"{score:#9.3g}" for score in outputs[:, 0].tolist()]
+    shares = outputs.max(axis=1, keepdims=True) if len(names) > MOST_CLASSES else outputs
+    labels, columns = _labels(names, colour), "%4d" * shares.shape[1]
+    rows = zip(
+        result.tree.labels.tolist(), (100 * shares).round().astype(int).tolist(), strict=True
+    )
+    return [labels[label] + columns % tuple(percents) for label, percents in rows]
 
 
 @cache
