@@ -5,7 +5,6 @@ import tracemalloc
 from dataclasses import replace
 from pathlib import Path
 
-import jax
 import numpy as np
 import pytest
 from scipy import stats
@@ -102,6 +101,8 @@ def test_five_classes_merge_into_the_binary_figures():
     assert two.accuracies == {key: x for key, x in five.accuracies.items() if "binary" in key}
     assert two.majority == {key: x for key, x in five.majority.items() if "binary" in key}
     assert five.majority["binary_all"] == pytest.approx(100 * 4 / 6)
+    stars = save("stars.csv", ["awful", "bad", "a film", "dull", "superb"], range(1, 6))
+    assert rntn.evaluate("bundled", stars, classes=2).accuracies["binary_root"] == 75
 
 
 def test_the_command_gives_a_summary_and_the_errors(command):
@@ -181,21 +182,27 @@ def test_a_task_of_ones_own_gives_its_metrics(runs):
         assert rntn.evaluate(each, runs[0].scored("dev")[0]).metrics["roots"] == 6
 
 
-def test_many_classes_take_memory_only_for_labelled_nodes(runs):
-    model = runs[0].model
-    network = model.network.clone(head=rntn.Softmax(1000))
-    trees = rntn.parse_trees([flat(n, "a good film " * 20) for n in range(0, 1000, 2)])
-    wide = rntn.Model(
-        network,
-        network.init(jax.random.key(0), next(iter(rntn.batches(trees, model.vocabulary, 2)))),
-    )
+def test_many_classes_take_memory_only_for_labelled_nodes(runs, monkeypatch):
+    monkeypatch.setattr("rntn.prediction.predictor._OUTPUTS_AT_ONCE", 1 << 20)
+    network, params = runs[0].model.network, runs[0].model.params["params"]
+    rng = np.random.default_rng(0)
+    head = {
+        name: rng.normal(size=[1000 if n == 3 else n for n in x.shape]).astype("f4")
+        for name, x in params["head"].items()
+    }
+    wide = rntn.Model(network.clone(head=rntn.Softmax(1000)), {"params": params | {"head": head}})
+    trees = rntn.parse_trees([flat(8 * n, f"{SENTENCES[n % 6]} " * 20) for n in range(120)])
+
+    def both():
+        streamed = [each.probabilities.copy() for each in rntn.Predictor(wide).stream(trees)]
+        np.testing.assert_allclose(streamed, rntn.evaluate(wide, trees).outputs, atol=1e-5)
+
+    both()  # Compiling is slow while memory is traced.
     tracemalloc.start()
-    rntn.evaluate(wide, trees, classes=1000)
-    assert len(rntn.Predictor(wide)(trees.select([0]))) == 1
-    assert sum(1 for _ in rntn.Predictor(wide).stream(trees)) == 500
+    both()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 0.7 * len(trees.labels) * 1000 * 4
+    assert peak < 0.6 * len(trees.labels) * 1000 * 4
 
 
 def test_a_regressor_gives_scores(tmp_path, command):
