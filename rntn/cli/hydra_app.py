@@ -109,7 +109,9 @@ def _saved_config(run: Run) -> Config:
     if planted := {"hydra", "defaults", "sweep", "continued"}.intersection(run.config):
         raise InputError(f"{run.path / 'config.yaml'}: no run writes the key {planted.pop()!r}")
     check_chosen_by(run.config, run.metrics if (run.path / "metrics.json").exists() else {})
-    return run.config | {"out": None, "overwrite": False}
+    # A config of format 1 lacks this key, and its run read its corpus without those rules.
+    embedding = {"informal": False} | run.config.get("embedding", {})
+    return run.config | {"embedding": embedding, "out": None, "overwrite": False}
 
 
 def _show(app: App, options: Any, parser: argparse.ArgumentParser, guide: str) -> None:
