@@ -117,6 +117,20 @@ class TestFormatVersion1:
         assert rntn.evaluate(run).accuracies["fine_all"] == run.metrics["dev"]["fine_all"]
         assert (len(run.history), run.config["model"]["name"]) == (2, "rntn")
 
+    def test_a_killed_run_continues_as_if_it_had_not_been_killed(self, tmp_path):
+        from rntn.cli.main import main
+
+        run = shutil.copytree(self.FOLDER.with_name("format-1-killed"), tmp_path / "run")
+        old = rntn.Run(run)
+        history, source = old.history, old.metrics["source"]
+        with pytest.raises(rntn.InputError, match="continue it with --config-path"):
+            rntn.train(old.config, {"out": str(run)})
+        main(["train", "--config-path", str(run)])
+        new = rntn.Run(run)
+        assert new.history[:2] == history and new.metrics["continued_from"] == [source]
+        expected = json.loads((run / "losses-when-not-killed.json").read_text())
+        assert [line["loss"] for line in new.history] == pytest.approx(expected, rel=1e-3)
+
     def test_its_config_and_state_continue(self, tmp_path, monkeypatch):
         from rntn.cli.main import main
 

@@ -129,11 +129,10 @@ def model_folder(path: str | os.PathLike[str]) -> Path:
 
 
 def version_2_name(name: str) -> str:
-    """Where format version 1's weight `composer/...`, `classifier/...` or `projection` is now."""
+    """Today's name for a weight of format version 1."""
     first, slash, rest = name.partition("/")
-    return (
-        {"classifier": "head", "projection": "encoder/projection"}.get(first, first) + slash + rest
-    )
+    moved = {"classifier": "head", "projection": "encoder/projection", "tables": "encoder/tables"}
+    return moved.get(first, first) + slash + rest
 
 
 def _from_version_1(described: dict[str, Any], arrays: dict[str, np.ndarray]) -> Any:
@@ -148,9 +147,5 @@ def _from_version_1(described: dict[str, Any], arrays: dict[str, np.ndarray]) ->
         "outputs": len(names),
         "features": {},
     }
-    renamed = {
-        "encoder/" * name.startswith("tables/")
-        + version_2_name(name.removeprefix("params/")): array
-        for name, array in arrays.items()
-    }
+    renamed = {version_2_name(name.removeprefix("params/")): x for name, x in arrays.items()}
     return described, renamed

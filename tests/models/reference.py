@@ -51,15 +51,17 @@ def forward(name, params, tables, forest, ids, reconstruction=0.0):
         if len(tree) == 2:
             word = {key: table[ids[tree[1]]] for key, table in tables.items()}
             if "pretrained" in word:
-                word["vector"] = word["vector"] + word["pretrained"] @ params["projection"]
-            state = leaf(name, params["composer"], word)
+                word["vector"] = (
+                    word["vector"] + word["pretrained"] @ params["encoder"]["projection"]
+                )
+            state = leaf(name, params.get("composer"), word)
         else:
             left, right = visit(tree[1]), visit(tree[2])
-            state = compose(name, params["composer"], left, right)
+            state = compose(name, params.get("composer"), left, right)
             if reconstruction:
                 error = affine(params["composer"]["decoder"], state[0]) - np.r_[left[0], right[0]]
                 losses.append(reconstruction * error @ error / 2)
-        logits.append(z := affine(params["classifier"], state[0]))
+        logits.append(z := affine(params["head"], state[0]))
         if tree[0] >= 0:
             losses.append(np.log(np.exp(z).sum()) - z[tree[0]])
         return state

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pytest
 import yaml
-from rntn.models.source import source_hash
 from support import QUICK, assert_same_weights, command, on_cpu
 
 import rntn
@@ -18,6 +17,7 @@ from rntn import InputError, Run
 from rntn.cli.main import main
 from rntn.config.compose import compose
 from rntn.errors import DivergedError
+from rntn.fingerprint import fingerprint_of
 from rntn.runs.folder import write_config
 from rntn.training import epoch
 
@@ -91,9 +91,9 @@ def test_a_finished_runs_results_outlive_a_failed_extension(finished, run, monke
     (run / "state.safetensors").unlink()
     healthy = epoch.Trainer.epoch
 
-    def fail_in_the_second(trainer, trainees, *rest):
-        [(state, loss)] = healthy(trainer, trainees, *rest)
-        return [(state, loss if trainees[0].epoch == 1 else float("nan"))]
+    def fail_in_the_second(trainer, runs, *rest):
+        [(state, loss)] = healthy(trainer, runs, *rest)
+        return [(state, loss if runs[0].epoch == 1 else float("nan"))]
 
     monkeypatch.setattr(epoch.Trainer, "epoch", fail_in_the_second)
     with pytest.raises(DivergedError, match="diverged"):
@@ -115,7 +115,7 @@ def test_a_state_is_not_resumed_on_other_vectors(monkeypatch, caplog):
     rntn.train(*QUICK, *LSA, "out=short", "train.epochs=2")
     vectors = rntn.embed("data=sample", *LSA)
     other = rntn.WordVectors(vectors.words, -vectors.matrix)
-    monkeypatch.setattr("rntn.runs.lesson.pretrained_vectors", lambda *given: other)
+    monkeypatch.setattr("rntn.runs.trials.pretrained_vectors", lambda *given: other)
     assert_same_weights(rntn.train(*QUICK, *LSA, "out=short"), rntn.train(*QUICK, *LSA))
     assert "other word vectors" in caplog.text
 
@@ -188,24 +188,29 @@ def test_any_edit_in_a_notebook_is_a_new_source(edit, monkeypatch):
     def hashed(cell):
         monkeypatch.setitem(sys.modules, "notebook", notebook := types.ModuleType("notebook"))
         exec(cell, vars(notebook))
-        return source_hash(notebook.Mine)
+        return fingerprint_of(notebook.Mine)
 
-    assert hashed(CELL) == hashed("\n\n" + CELL) != hashed(CELL.replace(*edit))
+    described = CELL.replace("squash(x):", "squash(x):\n    'A docstring.'")
+    assert hashed(CELL) == hashed("\n\n" + described) != hashed(CELL.replace(*edit))
 
 
-def test_the_source_covers_late_imports_but_not_libraries(monkeypatch):
-    for folder in (".", "dist-packages"):
+@pytest.mark.parametrize("installed", ["dist-packages", "target"])
+def test_the_source_covers_late_imports_but_not_libraries(installed, monkeypatch):
+    Path("target/some_library-1.dist-info").mkdir(parents=True)
+    Path("target/some_library-1.dist-info/RECORD").write_text("some_library.py,,\n")
+    for folder in (".", installed):
         Path(folder).mkdir(exist_ok=True)
         monkeypatch.syspath_prepend(Path(folder).resolve())
 
     def hashed(helper, library):
         Path("late_helper.py").write_text(helper)
-        Path("dist-packages/some_library.py").write_text(library)
+        Path(installed, "some_library.py").write_text(library)
         Path("late.py").write_text(
             "import os, some_library\nfrom rntn import Composer\nclass Late(Composer):\n"
             "    def compose(self, b, c):\n        import late_helper\n"
         )
-        sys.modules.pop("late", None)
-        return source_hash(__import__("late").Late)
+        for name in ("late", "some_library"):
+            sys.modules.pop(name, None)
+        return fingerprint_of(__import__("late").Late)
 
-    assert hashed("A = 1", "B = 1") == hashed("A = 1", "B = 2") != hashed("A = 2", "B = 2")
+    assert hashed("A = 1", "B = 1") == hashed("A = 1  # why", "B = 2") != hashed("A = 2", "B = 2")

@@ -8,7 +8,6 @@ from pathlib import Path
 import jax
 import numpy as np
 import pytest
-from rntn.runs.lesson import Lesson
 from support import QUICK, assert_same_weights, chain, command, on_cpu
 
 import rntn
@@ -17,8 +16,10 @@ from rntn.cli.main import main
 from rntn.config.compose import compose
 from rntn.errors import DivergedError
 from rntn.runs.job import Planner
+from rntn.runs.trials import Trials
 from rntn.storage import shipped
 from rntn.training import epoch
+from rntn.training.step import split
 
 
 @pytest.fixture(autouse=True)
@@ -173,8 +174,9 @@ def test_divergence_fails_the_run_and_keeps_its_last_good_state(copy, finished, 
     monkeypatch.setattr(epoch.Trainer, "epoch", lambda *a: [(healthy(*a)[0][0], float("nan"))])
     with pytest.raises(DivergedError):
         rntn.train(*QUICK, "out=run", "train.epochs=5")
-    assert (Run(copy).metrics["status"], len(Run(copy).history)) == ("failed", 3)
-    assert "diverged in epoch 4" in Run(copy).metrics["error"]
+    extension = Run(copy).metrics["extension"]
+    assert (extension["status"], len(Run(copy).history)) == ("failed", 3)
+    assert "diverged in epoch 4" in extension["error"]
     assert_same_weights(copy, finished)
 
 
@@ -244,11 +246,12 @@ def test_unseen_words_keep_their_pretrained_vectors_in_a_saved_model(freeze):
     Path("vectors.txt").unlink()
     model, trees = Model.load(run), rntn.parse_trees("(2 Splendid) (2 poor) (2 zzz)")
     assert model.knows(trees.words).tolist() == [True, True, False]
-    given = model.tables["pretrained"][model.vocabulary.ids(trees.words)]
+    params, tables = split(model.params)
+    given = tables["pretrained"][model.vocabulary.ids(trees.words)]
     assert np.corrcoef(given[1], vectors["bad"])[0, 1] == pytest.approx(1) and not given[2].any()
-    expected = np.tanh(model.tables["vector"][0] + given @ model.params["projection"])
+    expected = np.tanh(tables["vector"][0] + given @ params["encoder"]["projection"])
     np.testing.assert_allclose(model.vectors(trees), expected, atol=2e-3)
-    superb, copied = model.tables["pretrained"][model.vocabulary.ids(["superb", "splendid"])]
+    superb, copied = tables["pretrained"][model.vocabulary.ids(["superb", "splendid"])]
     assert np.array_equal(superb, copied) == freeze
     np.testing.assert_allclose(model.compacted().vectors(trees), model.vectors(trees), atol=2e-3)
 
@@ -259,11 +262,12 @@ def test_only_vectors_of_the_models_width_can_do_without_a_projection(finished, 
     rntn.write_vectors(rntn.WordVectors(["good", "bad", "splendid"], matrix), "vectors.txt")
     given = *QUICK, "embedding=file", "embedding.path=vectors.txt", "embedding.project=false"
     model, trees = rntn.train(*given).model, rntn.parse_trees("(2 splendid)")
-    assert ("projection" in model.params) == (width != 8)
-    pretrained = model.tables["pretrained"][model.vocabulary.ids(trees.words)]
-    added = pretrained @ model.params.get("projection", np.eye(8))
+    params, tables = split(model.params)
+    assert ("projection" in params["encoder"]) == (width != 8)
+    pretrained = tables["pretrained"][model.vocabulary.ids(trees.words)]
+    added = pretrained @ params["encoder"].get("projection", np.eye(8))
     for each in (model, model.compacted()):
-        expected = np.tanh(model.tables["vector"][0] + added)
+        expected = np.tanh(tables["vector"][0] + added)
         np.testing.assert_allclose(each.vectors(trees), expected, atol=2e-3)
 
     still = "optimizer.lr=0", "optimizer.word_lr=0", f"train.init={finished.path}"
@@ -280,7 +284,7 @@ def test_training_can_start_from_a_model_with_new_words_and_classes(finished):
     trees = rntn.parse_trees("(2 (2 not) (2 (2 grim) (2 awful)))")
     assert new.knows(trees.words).all() and not old.knows(["grim"])[0]
     np.testing.assert_allclose(new.vectors(trees), old.vectors(trees), atol=1e-5)
-    columns = new.params["classifier"]["kernel"][:, 0], old.params["classifier"]["kernel"][:, 1]
+    columns = (split(each.params)[0]["head"]["kernel"][:, at] for each, at in [(new, 0), (old, 1)])
     np.testing.assert_allclose(*columns, atol=1e-5)
     with pytest.raises(InputError, match=r"add model=rnn model\.dim=8"):
         rntn.train(*data, f"train.init={finished.path}")
@@ -327,14 +331,24 @@ def test_a_users_composer_trains_opens_elsewhere_and_goes_stale_when_edited(tmp_
 @pytest.mark.parametrize("model", ["rnn", "mvrnn", "rntn", "treelstm"])
 def test_the_training_step_lowers_for_accelerators(model, platform):
     job = Planner()(compose("train", ["data=sample", f"model={model}"]))
-    _, trainer, trainee = Lesson.of(job).start(job)
-    exported = jax.export.export(epoch._steps, platforms=[platform])(*trainer.arguments(trainee))
+    trial = Trials([job]).of(job)
+    exported = jax.export.export(epoch._steps, platforms=[platform])(
+        *trial.trainer.arguments(trial.first)
+    )
     assert exported.platforms == (platform,) and "stablehlo.while" in exported.mlir_module()
 
 
 @pytest.mark.parametrize("name", [path.stem for path in (shipped("conf") / "experiment").iterdir()])
-def test_every_preset_is_valid_and_names_itself(name):
-    from rntn.runs.job import check
-
-    overrides = [f"experiment={name}", "embedding=file", "embedding.path=a"]
-    assert check(compose("train", overrides)).experiment == name
+def test_every_preset_trains_and_names_itself(name):
+    Path("vectors.txt").write_text("good 1 2\nbad 2 1\n")
+    Path("trees.txt").write_text("(4 (2 so) (3 good))\n(0 (2 so) (1 bad))\n")
+    Path("pairs.txt").write_text("(4.5#PAIR (-1 good) (-1 good))\n(1.5#PAIR (-1 good) (-1 bad))\n")
+    file = (
+        "pairs.txt"
+        if compose("train", [f"experiment={name}"])["task"]["name"] == "pairs"
+        else "trees.txt"
+    )
+    data = "data=files", f"data.train={file}", f"data.dev={file}"
+    vectors = "embedding=file", "embedding.path=vectors.txt"
+    run = rntn.train(f"experiment={name}", *data, *vectors, "train.epochs=2")
+    assert run.config["experiment"] == name and run.history[1]["loss"] < run.history[0]["loss"]
