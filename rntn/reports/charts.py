@@ -94,9 +94,9 @@ def _effect(ranking: Ranking, key: str, fixed: Sequence[str]) -> dict[str, Curve
     """A line over the values of `key`, for each set of rivals that agree in the `fixed` keys."""
     lines: dict[Any, dict[Any, list[float]]] = defaultdict(lambda: defaultdict(list))
     for system in ranking.systems:
-        others = tuple((other, system.settings[other]) for other in fixed)
+        others = tuple((other, system.settings.get(other)) for other in fixed)
         scores = system.scores("dev", ranking.ranked_by)
-        lines[others, system.dev_sets][system.settings[key]] += scores
+        lines[others, system.dev_sets][system.settings.get(key)] += scores
     kept = [(dict(others), line) for (others, _), line in lines.items() if len(line) > 1]
     telling = differing([others for others, _ in kept])
     named: dict[str, Curve] = {}

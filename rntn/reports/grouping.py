@@ -32,12 +32,11 @@ def group_runs(runs: Sequence[Trial]) -> tuple[list[System], list[str]]:
     groups = _groups(runs)
     everything = [group.settings for group in groups]
     # A key that an older format lacks is no difference in itself.
-    varied = set(differing(everything, missing_counts=False)).union(
-        *(
-            differing([g.settings for g in groups if g.format == f])
-            for f in {g.format for g in groups}
-        )
-    )
+    varied, keys_of_format = set(differing(everything, missing_counts=False)), {}
+    for version in {group.format for group in groups}:
+        alike = [group.settings for group in groups if group.format == version]
+        varied.update(differing(alike))
+        keys_of_format[version] = set().union(*alike)
     keys = [key for key in dict.fromkeys(k for each in everything for k in each) if key in varied]
     naming = _naming(everything, keys)
     usual = _usual(everything, naming)
@@ -46,19 +45,16 @@ def group_runs(runs: Sequence[Trial]) -> tuple[list[System], list[str]]:
         values = map(group.settings.get, naming)
         return [(0, v) if isinstance(v, int | float) else (1, str(v)) for v in values]
 
-    systems = [
-        System(
-            overrides(
-                (key, group.settings.get(key))
-                for key in naming or ["model.name"]
-                if (key, group.settings.get(key)) not in usual.items()
-            ),
-            sorted(group.runs, key=lambda run: [(key, v or 0) for key, v in repeat_of(run)]),
-            {k: group.settings.get(k) for k in keys if k in group.settings or k in naming},
-            group.origins,
-        )
-        for group in sorted(groups, key=order)
-    ]
+    def system(group: _Group) -> System:
+        # A key that only some runs of a format were given is null in the others.
+        known = [key for key in naming if key in keys_of_format[group.format]]
+        settings = {k: group.settings.get(k) for k in keys if k in group.settings or k in known}
+        named = [(k, settings[k]) for k in known if (k, settings[k]) not in usual.items()]
+        name = overrides(named or [("model.name", group.settings.get("model.name"))])
+        runs = sorted(group.runs, key=lambda run: [(key, v or 0) for key, v in repeat_of(run)])
+        return System(name, runs, settings, group.origins)
+
+    systems = [system(group) for group in sorted(groups, key=order)]
     _label(systems)
     return systems, naming
 
@@ -134,15 +130,19 @@ def legend(systems: Sequence[System], naming: Sequence[str]) -> dict[str, str]:
     """All that differs between these systems and that their labels do not say."""
     lines = {system.label: system.name for system in systems if system.label != system.name}
     everything = [system.settings for system in systems]
-    if usual := _usual(everything, naming):
-        lines["Unless named"] = overrides(usual.items())
-    followers = [
-        key
-        for key in differing(everything, missing_counts=False)
-        if key not in naming and not key.endswith("._target_")
-    ]
+    varied = differing(everything, missing_counts=False)
+    lines["Unless named"] = overrides(
+        {
+            key: value
+            for system in systems
+            for key, value in system.settings.items()
+            if key in naming and f" {override(key, value)} " not in f" {system.name} "
+        }.items()
+    )
+    followers = [key for key in varied if key not in naming and not key.endswith("._target_")]
+    choices = [key for key in differing(everything) if key in naming and is_choice(key)]
     for settings in everything if followers else ():
-        choice = overrides((key, settings[key]) for key in naming if is_choice(key))
+        choice = overrides((key, settings[key]) for key in choices if key in settings)
         lines[f"With {choice}"] = overrides((k, settings[k]) for k in followers if k in settings)
     return {name: line for name, line in lines.items() if line}
 

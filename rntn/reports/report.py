@@ -90,8 +90,11 @@ class Report:
             "No system is best overall, since they differ in their task, their dev set, or the "
             "version of the data or the code."
         )
-        among = "Among the systems that share these with it, "
-        return [opening, *(among + each.verdict(rivals) for each, rivals in groups if rivals[1:])]
+        return [opening] + [
+            f"Of {len(rivals)} systems that are alike in all these, {ranking.verdict(rivals)}"
+            for ranking, rivals in groups
+            if len(rivals) > 1
+        ]
 
     @cached_property
     def rows(self) -> list[Row]:

@@ -101,6 +101,15 @@ def test_a_key_that_an_older_format_lacks_is_not_named(tmp_path):
     report = rntn.report(tmp_path)
     assert (report.varied, report.comparisons) == (["source_version"], [])
     assert "patience" not in repr(report)
+    seeds(tmp_path, 30, 31, task__name="other", train__patience=3)
+    assert "source_version=1" in sizes(tmp_path)
+
+
+def test_each_version_of_a_users_optimiser_is_compared_with_a_built_in_one(tmp_path):
+    for at, (name, code) in enumerate([("sgd", "a"), ("mine", "b"), ("mine", "edited")]):
+        seeds(tmp_path, 10 + at, 20, optimizer__name=name, code={"optimizer": code})
+    seconds = [row["second"] for row in rntn.report(tmp_path).comparisons]
+    assert seconds == ["source_version=1 optimizer=sgd"] * 2
 
 
 @both_formats
