@@ -100,8 +100,8 @@ def _effect(ranking: Ranking, key: str, fixed: Sequence[str]) -> dict[str, Curve
     kept = [(dict(others), line) for (others, _), line in lines.items() if len(line) > 1]
     telling = differing([others for others, _ in kept])
     named: dict[str, Curve] = {}
-    for others, line in kept:
-        name = overrides((other, others[other]) for other in telling)
+    for settings, line in kept:
+        name = overrides((other, settings[other]) for other in telling)
         named[f"{name} (dev set {len(named) + 1})" if name in named else name] = line
     return named
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,7 +56,7 @@ class Comparison(NamedTuple):
 
 
 class _Result(NamedTuple):
-    repeat: Any
+    seeds: Any
     score: float
     answers: Answers | None
     trees: str | None
@@ -100,8 +101,8 @@ def _compare(first: System, second: System, split: str, metric: str) -> Comparis
         one_seed = any(system.is_random and len(runs) == 1 for system, runs in sides)
         if not one_seed:
             tests["welch"] = significance.welch(*([r.score for r in side] for side in folds[0]))
-        theirs = {run.repeat: run.score for run in folds[0][1]}
-        paired = [[run.score, theirs[run.repeat]] for run in folds[0][0] if run.repeat in theirs]
+        theirs = {run.seeds: run.score for run in folds[0][1]}
+        paired = [[run.score, theirs[run.seeds]] for run in folds[0][0] if run.seeds in theirs]
     if len(paired) > 1:
         tests["wilcoxon"] = significance.wilcoxon(*zip(*paired, strict=True))
     ahead = first.sign(metric) * difference > 0
@@ -115,7 +116,7 @@ def _shared_folds(first: System, second: System, split: str, metric: str) -> lis
     names = iter(folds_of([*first.runs, *second.runs]))
     folds: dict[Any, _Fold] = defaultdict(lambda: ([], []))
     for side, system in enumerate((first, second)):
-        answers: Any = system.answers(split, metric) or [None] * len(system.runs)
+        answers = chain(system.answers(split, metric), repeat(None))
         scores, repeats = system.scores(split, metric), map(repeat_of, system.runs)
         for result in map(_Result, repeats, scores, answers, system.hashes(split)):
             folds[next(names)][side].append(result)

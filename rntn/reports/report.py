@@ -167,7 +167,11 @@ class Report:
         }
         summary = [f"{tables.markdown_text(sentence)}\n" for sentence in self.summary]
         scores = len(self.rankings)
-        body = [*self.tables[:scores], *drawn.values(), *self.tables[scores:]]
+        body: list[Table | charts.Charts] = [
+            *self.tables[:scores],
+            *drawn.values(),
+            *self.tables[scores:],
+        ]
         files = {
             "report.md": "\n".join([*summary, *map(tables.to_markdown, self.tables)]),
             "report.tex": "\n".join(map(latex.to_latex, self.tables, labels)),

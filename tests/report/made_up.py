@@ -21,7 +21,7 @@ def sentences(count=100, first=0):
 
 def config_of(**settings):
     """`model__dim=3` stands for `model.dim=3`."""
-    config = {"model": {"name": "rnn"}, "seed": 0, "split": SPLIT}
+    config = {"model": {"name": "rnn"}, "embedding": {"name": "random"}, "seed": 0, "split": SPLIT}
     for key, value in settings.items():
         group, _, name = key.partition("__")
         config[group] = config.get(group, {}) | {name: value} if name else value
