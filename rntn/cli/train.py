@@ -41,8 +41,9 @@ examples:
 def main(arguments: Sequence[str]) -> None:
     command = parse("train", arguments, _GUIDE)
     if command.app.name == "parser":
-        steps = (late("rntn.runs.parser", name) for name in ("check", "parser_job", "dev_f1"))
-        return run_jobs(command, Work(*steps))
+        names = "check", "parser_job", "dev_f1"
+        check, job, score = (late("rntn.runs.parser", name) for name in names)
+        return run_jobs(command, Work(check, job, score))
     with running(tree_work()) as work:
         if command.sweep:
             _print_sweep(list(map(as_run, run_sweep(command.app, command.overrides, work))))

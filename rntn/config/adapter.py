@@ -19,6 +19,7 @@ from hydra._internal.config_repository import CachingConfigRepository
 from hydra._internal.hydra import Hydra
 from hydra._internal.utils import create_config_search_path
 from hydra.core.config_search_path import SearchPathQuery
+from hydra.core.default_element import ConfigDefault, GroupDefault
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -121,6 +122,8 @@ class Loader(ConfigLoaderImpl):
     def _repository(self, config_name: str | None, parsed: list[Override]) -> "_Repository":
         repo = _Repository(self.repository)
         self._process_config_searchpath(config_name, parsed, repo)
+        if self._groups and (main := repo.load_config(config_name or "_dummy_empty_config_")):
+            main.defaults_list = _with_groups(main.defaults_list, self._groups)
         return repo
 
     def _as_choice(self, override: Override, repo: CachingConfigRepository) -> Override:
@@ -130,8 +133,6 @@ class Loader(ConfigLoaderImpl):
             return override
         if not isinstance(override.value(), str | list):  # So that `model=1` lists the options.
             override = replace(override, _value=override.get_value_string())
-        if override.get_key_element() in self._groups:
-            override = replace(override, type=OverrideType.ADD)
         return override
 
     def _compose_config_from_defaults_list(self, defaults: list[Any], repo: Any) -> DictConfig:
@@ -151,6 +152,18 @@ class Loader(ConfigLoaderImpl):
             }
             config.merge_with(self._complete(plain(config, resolve=False), choices))
         return _copier(config)
+
+
+def _with_groups(defaults: list[Any], groups: Sequence[str]) -> list[Any]:
+    """A defaults list with empty places for more groups, where an experiment can override them."""
+    if not any(each.is_self() for each in defaults):
+        own = [each for each in defaults if not each.is_override()]
+        defaults = [*own, ConfigDefault(path="_self_"), *defaults[len(own) :]]
+    is_late = [
+        each.is_override() or getattr(each, "group", "") == "experiment" for each in defaults
+    ]
+    at = [*is_late, True].index(True)
+    return [*defaults[:at], *(GroupDefault(group=group) for group in groups), *defaults[at:]]
 
 
 def _is_choice(override: Override, repo: CachingConfigRepository) -> bool:
@@ -230,7 +243,7 @@ def use_strict_resolver() -> None:
 
 
 def _hydra_value(path: str, *, _root_: DictConfig) -> Any:
-    section = _root_.hydra if "hydra" in _root_ else HydraConfig.get()
+    section: Any = _root_.hydra if "hydra" in _root_ else HydraConfig.get()
     unknown = object()
     if (value := OmegaConf.select(section, path, default=unknown)) is unknown:
         advice = "; give out= or hydra.run.dir, or with -m hydra.sweep.subdir"

@@ -90,7 +90,7 @@ def _as_given(value: Any, sweep: bool) -> str:
     if isinstance(value, str):
         override = _parsed(f"key={value}")
         return value if override and override.is_sweep_override() else literal(value)
-    if isinstance(value, Sequence) or getattr(value, "ndim", 0):
+    if isinstance(value, Sequence) or getattr(value, "ndim", 0) > 0:
         if not len(value):
             raise InputError("a sweep needs at least one value for each setting")
         return ",".join(map(literal, value))

@@ -120,7 +120,7 @@ class Multirun:
             self.work.check(job.config)  # All of them, before any data is read.
         same = self._same_runs(jobs)
         distinct, outcomes = list(dict.fromkeys(same)), dict[_Job, Outcome]()
-        log.info("%d jobs", len(distinct))
+        log.info("%d job%s", len(distinct), "s" * (len(distinct) != 1))
         for at in range(0, len(distinct), size := batch_size or len(distinct) or 1):
             batch = distinct[at : at + size]
             done = self._fuse(batch) if self.fused else self._delegate(batch)
@@ -208,7 +208,7 @@ class Multirun:
         outcomes = [Outcome(**vars(each)) for each in returns]
         for job, outcome in zip(jobs, outcomes, strict=True):
             self._complete(
-                outcome, job, job.folder if outcome.error else cast(Any, outcome.cfg).out
+                outcome, job, job.folder if outcome.error else Path(cast(Any, outcome.cfg).out)
             )
         return outcomes
 

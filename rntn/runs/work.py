@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +63,7 @@ class Task:
 def note_folder(job: DictConfig, folder: Path) -> None:
     """Launchers return a job's config, so callbacks and the sweep find its folder as `out`."""
     with read_write(job), open_dict(job):
-        job.out = folder
+        job.out = str(folder).replace("${", r"\${")
 
 
 def late(module: str, name: str) -> Callable[[Any], Any]:
@@ -91,7 +92,9 @@ def run_alone(app: App, overrides: Sequence[str], work: Work) -> Path:
         refuse_unread(overrides, [config])
         with surroundings(app, whole, work):
             work.check(config)
-            set_output_dir(whole, output_dir(whole, config, work.planned_folder(config)))
+            folder = output_dir(whole, config, work.planned_folder(config))
+            set_output_dir(whole, folder)
+            created = list(takewhile(lambda each: not each.exists(), [folder, *folder.parents]))
             with explained(app, overrides):
                 context = job_context(loader, whole)
             context.callbacks.on_run_start(config=whole, config_name=app.main_config)
@@ -102,6 +105,9 @@ def run_alone(app: App, overrides: Sequence[str], work: Work) -> Path:
                 config=whole, config_name=app.main_config, job_return=returned
             )
     if error := Outcome(**vars(returned)).error:
+        with suppress(OSError):  # Hydra made these, and the job may have failed before it wrote.
+            for each in created:
+                each.rmdir()
         raise error
     return Path(returned.cfg["out"])  # type: ignore[index]
 

@@ -136,3 +136,16 @@ def test_a_users_old_main_config_is_filled_but_not_inside_another_class(toy, wri
     today = compose("train", ["optimizer=adam", "train.batch_size=3", "train.epochs=2", "seed=7"])
     assert config["model"] == {"_target_": "mine.Mine", "dim": 6}
     assert config | {"model": today["model"]} == today
+
+
+@pytest.mark.parametrize("group", ["encoder", "optimizer", "logger"])
+def test_a_saved_config_cannot_choose_code_for_any_group(old, write, group):
+    write("run/config.yaml", yaml.safe_dump(old | {group: {"_target_": "planted.Thing"}}))
+    with pytest.raises(InputError, match="RNTN_TRUST=planted"):
+        parse("train", ["--config-path", "run"])
+
+
+def test_an_experiment_chooses_groups_that_an_old_config_does_not_list(toy, old):
+    config = continued(toy, "-cp", "run", "experiment=corenlp", "out=new")
+    assert (config["head"]["name"], config["optimizer"]["name"]) == ("softmax", "corenlp")
+    assert config["data"]["train"] == old["data"]["train"]

@@ -301,3 +301,20 @@ def test_a_calling_hydra_app_keeps_its_state(toy, monkeypatch):
     theirs.__module__ = "__main__"
     hydra.main(config_path=None, config_name="train", version_base="1.2")(theirs)()
     assert len(toy.trained) == 3
+
+
+def test_a_job_that_fails_at_once_leaves_no_empty_folder(toy):
+    toy.fails = lambda config: True
+    with pytest.raises(ArithmeticError):
+        rntn.train("out=runs/first")
+    assert not list(Path().iterdir())
+
+
+def test_the_summary_has_every_metric_and_tells_of_the_starting_weights(write, capsys, monkeypatch):
+    dev = {"fine_root": 50.0, "mine": 0.125, "majority": 40.0}
+    write("run/metrics.json", json.dumps({"best_epoch": 0, "dev": dev}))
+    monkeypatch.setattr("rntn.cli.train.run_alone", lambda *arguments: Path("run"))
+    main(["train"])
+    scores, remark, _ = capsys.readouterr().out.splitlines()
+    assert scores.split() == ["dev", "fine_root", "50.00", "mine", "0.1250", "majority", "40.00"]
+    assert "starting weights" in remark
