@@ -82,7 +82,8 @@ class Loader(ConfigLoaderImpl):
     def listed_groups(self, config_name: str | None, overrides: Sequence[str] = ()) -> list[str]:
         """The groups in a config's defaults list, but for Hydra's own."""
         defaults = self.compute_defaults_list(config_name, list(overrides), RunMode.MULTIRUN)
-        return [each for each in defaults.overrides.known_choices if not each.startswith("hydra/")]
+        groups = reversed(defaults.overrides.known_choices)  # Hydra reads the list from its end.
+        return [each for each in groups if not each.startswith("hydra/")]
 
     def load_sweep_config(self, master_config: DictConfig, sweep_overrides: list[str]) -> Any:
         """A job's config. Jobs that choose the same options start from copies of one config."""
@@ -127,6 +128,8 @@ class Loader(ConfigLoaderImpl):
         return repo
 
     def _as_choice(self, override: Override, repo: CachingConfigRepository) -> Override:
+        if override.is_add() and override.key_or_group in self._groups:  # It has a place already.
+            override = replace(override, type=OverrideType.CHANGE)
         if override.is_sweep_override() or override.type != OverrideType.CHANGE:
             return override
         if not _is_choice(override, repo):

@@ -146,6 +146,6 @@ def test_a_saved_config_cannot_choose_code_for_any_group(old, write, group):
 
 
 def test_an_experiment_chooses_groups_that_an_old_config_does_not_list(toy, old):
-    config = continued(toy, "-cp", "run", "experiment=corenlp", "out=new")
+    config = continued(toy, "-cp", "run", "+experiment=corenlp", "out=new")
     assert (config["head"]["name"], config["optimizer"]["name"]) == ("softmax", "corenlp")
     assert config["data"]["train"] == old["data"]["train"]
