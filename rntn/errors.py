@@ -6,7 +6,14 @@ class RntnError(Exception):
 
 
 class InputError(RntnError, ValueError):
-    """A file, setting or argument that the user can correct."""
+    """A file, setting or argument that the user can correct. The message names the place.
+
+    >>> try:
+    ...     rntn.parse_trees("(1 (2 not)")
+    ... except rntn.InputError as error:
+    ...     print(error)
+    <text>:1: this tree has an unclosed bracket
+    """
 
 
 class DivergedError(RntnError, ArithmeticError):

@@ -30,20 +30,29 @@ def fingerprint(*modules: str) -> str:
 
 @cache  # A class that is imported already keeps running its old code after an edit.
 def fingerprint_of(thing: Any) -> str:
-    """Of a class or function, and its bases. rntn's own count only if they are all there is."""
+    """Of a class or function, with its bases. For a user's class, rntn's code is left out."""
+    if _is_ours(thing):
+        return fingerprint(thing.__module__)
     hashes: set[str] = set()
     for each in inspect.getmro(thing) if inspect.isclass(thing) else [thing]:
         module = sys.modules[each.__module__]
         package = module.__name__.partition(".")[0]
-        if package == "rntn":
-            hashes |= set() if _is_users(thing) else {fingerprint(module.__name__)}
-        elif each is not thing and package != "__main__" and _root_of(package) is None:
+        is_library = package != "__main__" and _root_of(package) is None
+        if _is_ours(each) or (is_library and each is not thing):
             continue
-        elif file := getattr(module, "__file__", None):
+        if file := getattr(module, "__file__", None):
             hashes |= _closure([module.__name__], import_root(module), False, Path(file))
         else:
             hashes.add(digest(list(_typed_in(module, each, set()))))
     return digest(sorted(hashes))
+
+
+def inherited_fingerprint(thing: Any) -> str | None:
+    """Of the code that a user's class inherits from rntn, which `fingerprint_of` leaves out."""
+    bases = [] if _is_ours(thing) else getattr(thing, "__mro__", [])
+    return (
+        fingerprint(*modules) if (modules := [b.__module__ for b in bases if _is_ours(b)]) else None
+    )
 
 
 def import_root(module: ModuleType) -> Path:
@@ -52,8 +61,8 @@ def import_root(module: ModuleType) -> Path:
     return file.parents[module.__name__.count(".") + (file.name == "__init__.py")]
 
 
-def _is_users(thing: Any) -> bool:
-    return thing.__module__.partition(".")[0] != "rntn"
+def _is_ours(thing: Any) -> bool:
+    return thing.__module__.partition(".")[0] == "rntn"
 
 
 def _closure(names: Iterable[str], root: Path, ours: bool, first: Path | None = None) -> set[str]:

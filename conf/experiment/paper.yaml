@@ -1,10 +1,15 @@
 # @package _global_
 # The method of Socher et al. 2013: plain AdaGrad from tiny word vectors, one rate and one L2 for all
 # weights, and no dropout or averaging. The paper chose size, rate, L2 and batch size on dev. These
-# values are the middle of search=paper, and `rntn reproduce main` does that search for each composer.
+# values lie within search=paper, which `rntn reproduce main` runs for each composer.
 experiment: paper
 model: {dim: 30}
-train: {epochs: 12, batch_size: 25, word_scale: 5.8e-5, length_power: 0.0}  # as U(±0.0001)
+train:
+  epochs: 25
+  patience: 4
+  batch_size: 25
+  word_scale: 5.8e-5  # the spread of U(±0.0001)
+  length_power: 0.0
 optimizer: {lr: 0.03, word_lr: null, tensor_lr_scale: 1.0}
 regularise:
   l2: 1.0e-3

@@ -5,7 +5,7 @@ from typing import Any
 
 from rntn.config.schema import TrainSettings
 from rntn.data.dataset import Dataset
-from rntn.fingerprint import fingerprint
+from rntn.fingerprint import fingerprint, inherited_fingerprint
 from rntn.models import plugins
 from rntn.runs.starting import StartingModel
 from rntn.settings import in_use
@@ -27,7 +27,9 @@ def code_of(settings: TrainSettings) -> dict[str, str]:
     }
     targets["optimizer"] = settings.optimizer.target
     parts = {key: plugins.remember(target) for key, target in targets.items() if target}
-    return {"engine": fingerprint("rntn.training.trial")} | parts
+    bases = {f"{key}_bases": inherited_fingerprint(plugins.find(targets[key])) for key in parts}
+    inherited = {key: value for key, value in bases.items() if value}
+    return {"engine": fingerprint("rntn.training.trial")} | parts | inherited
 
 
 def identity_of(

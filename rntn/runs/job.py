@@ -14,7 +14,7 @@ from rntn.data.loading import cut, read_source
 from rntn.data.settings import DataSettings, SplitSettings
 from rntn.errors import InputError
 from rntn.models import plugins
-from rntn.models.composer import Composer
+from rntn.models.composer import Composer, NaryComposer
 from rntn.models.methods import reads_syntax
 from rntn.models.model import Model, gold_of
 from rntn.runs.embedding import embedding_identity
@@ -106,6 +106,8 @@ class Planner:
         if loop.class_weights is not None:
             class_weights(loop.class_weights, task.targets(dataset.train), task)
         composer = plugins.build(settings.model, Composer)
+        if composer.reconstruction and isinstance(composer, NaryComposer):
+            raise InputError("model.reconstruction needs a composer of two children")
         if composer.needs_categories and not {"category", "relation"} & set(dataset.train.features):
             raise InputError(
                 f"model={settings.model['name']} needs trees with syntactic categories or "

@@ -63,7 +63,8 @@ def as_trees(forest, seed=0):
     if any(tree.word is None for tree in forest):
 
         def bracketed(node):
-            return f"({node.label}#{node.category} {node.word or ' '.join(map(bracketed, node.children))})"
+            inside = node.word or " ".join(map(bracketed, node.children))
+            return f"({node.label}#{node.category} {inside})"
 
         trees = rntn.parse_trees([bracketed(tree) for tree in forest])
         return trees, np.flatnonzero(~trees.feature("partial"))

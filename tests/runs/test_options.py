@@ -46,7 +46,7 @@ def test_any_optax_optimiser_trains_at_its_own_rate_and_a_sweep_compiles_once():
     )
     runs = rntn.sweep(*chosen, *varied, config_dir="conf")
     assert epoch._steps._cache_size() == before and runs[0].score != runs[1].score
-    with pytest.raises(InputError, match="schedule.epochs"):  # A schedule cannot be stretched.
+    with pytest.raises(InputError, match=r"schedule\.epochs"):  # A schedule cannot be stretched.
         rntn.train(*chosen, "train.epochs=4", f"out={run.path}", config_dir="conf")
 
 

@@ -50,8 +50,8 @@ def test_the_fingerprint_follows_the_code_that_decides_a_result(runs, file, old,
     assert old in path.read_text(encoding="utf-8")
     path.write_text(path.read_text(encoding="utf-8").replace(old, new), encoding="utf-8")
     program = (
-        "from rntn.fingerprint import fingerprint as f; from rntn.storage import digest\n"
-        "print(f('rntn.training.trial'), digest([f('rntn.models.rnn')]))"
+        "from rntn.fingerprint import fingerprint as f\n"
+        "print(f('rntn.training.trial'), f('rntn.models.rnn'))"
     )
     found = subprocess.check_output([sys.executable, "-c", program], cwd="elsewhere", text=True)
     code = runs[0].metrics["code"]

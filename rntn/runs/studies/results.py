@@ -19,6 +19,7 @@ STUDIES = (
     "analyses",
     "beyond",
     "treelstm",
+    "sick",
     "tensor",
     "dimension",
     "embeddings",

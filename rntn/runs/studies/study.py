@@ -62,6 +62,24 @@ class Study:
                 systems[name] = System(name, distinct(finished)[0], settings)
         return systems
 
+    def search(self, rows: Mapping[str, str], space: str) -> dict[str, dict[str, dict[str, float]]]:
+        """Give every row the same draws of `search=space`, with a seed that `train` does not use.
+
+        For each row, the result maps the overrides of each draw that finished to its dev metrics.
+        """
+        own = {"search": space, "seed": "100"} | ({"search.samples": "1"} if self.quick else {})
+        shared = self._shared("") | own
+        sweeps = self._each(rows, lambda row: self.store.needed(shared | row))
+        keys = list(flattened(self.store.config(own)["search"]["space"]))
+        return {
+            name: {
+                " ".join([rows[name], *(override(k, flattened(run.config)[k]) for k in keys)]): dev
+                for run in runs
+                if (dev := run.metrics.get("dev"))
+            }
+            for name, runs in zip(sweeps, self.store.trained(list(sweeps.values())), strict=True)
+        }
+
     def fit(self, rows: Mapping[str, str], common: str = "", sentences: bool = False) -> Systems:
         """As `train`, for linear baselines. Rows set fields of `Baseline`; `common` the data."""
         runs = self._each(rows, lambda row: self.store.fitted(row, self._shared(common), sentences))
