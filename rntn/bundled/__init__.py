@@ -11,5 +11,5 @@ TRAINED_ON = Path(__file__).with_name("trained_on.safetensors")
 
 def parser_file(source: str | os.PathLike[str] | None) -> Path:
     """The file in a parser's run folder, or that file itself; by default the bundled one."""
-    path = PARSER if source in (None, "bundled") else Path(source)
+    path = PARSER if source in (None, "bundled") else Path(source).expanduser()
     return path / PARSER.name if path.is_dir() else path

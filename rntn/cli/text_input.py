@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from rntn.errors import InputError
 from rntn.storage import printable, reading
@@ -79,11 +79,11 @@ def opened_input(options: argparse.Namespace, trees: bool = False) -> Iterator[I
             raise InputError("--text-column needs a table, from --file or standard input")
         yield Input("<text>", Lines(io.BytesIO(os.fsencode(options.text)), "<text>"), trees)
     elif options.file in (None, Path("-")):
-        stream, start = sys.stdin.buffer, b""
+        stream, start = cast(io.BufferedIOBase, sys.stdin.buffer), b""
         if sys.stdin.isatty():
             print("Type a line of text; Ctrl-D ends.", file=sys.stderr)
         else:
-            start = stream.read1(HEAD_BYTES)  # type: ignore[attr-defined]
+            start = stream.read1(HEAD_BYTES)
         if (form := chosen(form_in(start, options.encoding))) == "table":
             with _copied(start, stream) as path, _table(path, options) as table:
                 yield Input("<stdin>", table)

@@ -30,7 +30,7 @@ def parsed(
     required: Spans | None = None,
 ) -> Trees:
     """The sentences' trees, in which each `required` span is a node. `source` is for the log."""
-    file = parser_file(Path(parser).expanduser() if parser else None)
+    file = parser_file(parser or None)
     spans = np.zeros((0, 2), int) if required is None else required
     content = hashlib.sha256(spans.astype("<i8").tobytes())
     for sentence in sentences:

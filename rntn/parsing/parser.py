@@ -14,7 +14,7 @@ import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxtyping import Array, Int
 
-from rntn.bundled import parser_file
+from rntn.bundled import PARSER, parser_file
 from rntn.embeddings.vectors import WordVectors
 from rntn.errors import InputError
 from rntn.parsing.batches import LONGEST, Spans, batches
@@ -71,9 +71,9 @@ class Parser:
             pretrained = arrays.pop("pretrained")
             network = SpanScorer(Architecture(**header["architecture"]), header["learned_words"])
             word_features = WordFeatures(header["words"])
-            sound = len(pretrained) == len(word_features.words) + 1 and _fits(
-                network, arrays, pretrained
-            )
+            # Tracing the network would add a tenth to the time that one sentence takes.
+            fits = path == PARSER or _fits(network, arrays, pretrained)
+            sound = fits and len(pretrained) == len(word_features.words) + 1
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{path}: damaged ({error!r})") from error
         if not sound:

@@ -1,16 +1,22 @@
 """Whether an input is of the kind that a model was trained on: pairs or not, and which trees."""
 
 from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 from rntn.errors import InputError
 from rntn.models.ensemble import AnyModel
 from rntn.parsing.texts import Block
+from rntn.prediction.rows import Row
+from rntn.text.tables import Record
 from rntn.trees.pairs import paired, unpaired
 from rntn.trees.trees import Trees
 
+AnyRow = TypeVar("AnyRow", Row, Record)
 
-def check_text_count(model: AnyModel, texts: int) -> None:
-    """A row has two texts for a model of pairs, and one for any other."""
+
+def checked_row(model: AnyModel, row: AnyRow) -> AnyRow:
+    """The row itself, which has two texts for a model of pairs, and one for any other."""
+    texts = len(row.texts)
     if model.task.pairs and texts != 2:
         raise InputError(
             "this model takes pairs of texts: give a table with --text-column A --text-column B, "
@@ -18,6 +24,7 @@ def check_text_count(model: AnyModel, texts: int) -> None:
         )
     if not model.task.pairs and texts != 1:
         raise InputError(f"this model takes one text, not {texts}: choose one with --text-column")
+    return row
 
 
 def check_can_parse(model: AnyModel) -> None:
@@ -60,7 +67,7 @@ def _two_by_two(blocks: Iterable[Block]) -> Iterator[Block]:
         even = len(trees) - len(trees) % 2
         odd = Block(trees.select([even]), lines[even:], texts[even:]) if lines[even:] else None
         if even:
-            pairs = paired(*(trees.select(range(side, even, 2)) for side in (0, 1)))
+            pairs = paired(trees.select(range(0, even, 2)), trees.select(range(1, even, 2)))
             joined = map("\t".join, zip(texts[:even:2], texts[1::2], strict=True))
             yield Block(pairs, lines[:even:2], list(joined))
     if odd:

@@ -14,7 +14,7 @@ from rntn.errors import InputError
 from rntn.models.ensemble import ModelSource, load_model
 from rntn.parsing.parser import Parser
 from rntn.parsing.texts import Block, Text, parse_text, read_brackets
-from rntn.prediction.fitting import check_can_parse, check_text_count, fitted
+from rntn.prediction.fitting import check_can_parse, checked_row, fitted
 from rntn.prediction.records import added_columns, added_values
 from rntn.prediction.result import Prediction, Predictions
 from rntn.prediction.rows import Row, as_rows, parse_rows
@@ -121,7 +121,7 @@ class Predictor:
         >>> list(rntn.Predictor().each_row([Row(2, [" "], ["007", " "])]))
         [(Row(line=2, texts=[' '], cells=['007', ' '], tokenized=False), None)]
         """
-        checked = (check_text_count(self.model, len(row.texts)) or row for row in rows)
+        checked = (checked_row(self.model, row) for row in rows)
         for block, filled, trees in parse_rows(self.parser, checked, source):
             kept = list(compress(block, filled))
             lines = [row.line for row in kept for _ in row.texts]

@@ -51,14 +51,15 @@ def json_pieces(
         yield json.dumps(dict.fromkeys(fields + ["tree"] * (not roots)))[1:]
         return
 
-    outputs, labels = result.outputs, result.tree.labels.tolist()
+    kept = slice(-1 if roots else 0, None)
+    outputs, labels = result.outputs[kept].tolist(), result.tree.labels[kept].tolist()
 
     def verdict(node: int) -> str:
         if not class_names:
-            return f'"score": {outputs[node, 0]:.6g}'
+            return f'"score": {outputs[node][0]:.6g}'
         return (
             f'"label": {labels[node]}, "label_name": {quoted(class_names[labels[node]])}, '
-            f'"probabilities": [{numbers % tuple(outputs[node].tolist())}]'
+            f'"probabilities": [{numbers % tuple(outputs[node])}]'
         )
 
     yield verdict(-1)
@@ -68,8 +69,9 @@ def json_pieces(
 
     # There is no recursion, and `json` writes only strings, since it refuses deep trees.
     tree, unknown = result.tree, result.unknown.tolist()
-    branches = tree.branches()
-    syntax = {
+    branches, in_order = tree.branches(), "position" not in tree.features
+    starts, stops = tree.starts.tolist(), (tree.starts + tree.lengths).tolist()
+    syntax: dict[str, Any] = {
         name: tree.features[name] for name in ("category", "relation") if name in tree.features
     }
     if "head" in tree.features:
@@ -80,8 +82,14 @@ def json_pieces(
         if isinstance(node, str):
             yield node
             continue
-        phrase, flag = quoted(" ".join(tree.phrase(node))), ("false", "true")[unknown[node]]
-        given = "".join(f'"{name}": {quoted(each[node])}, ' for name, each in syntax.items())
-        yield f'{{"text": {phrase}, {verdict(node)}, "unknown": {flag}, {given}"children": ['
-        pending.append("]}")
-        pending += [each for child in reversed(branches[node]) for each in (child, ", ")][:-1]
+        words = tree.words[starts[node] : stops[node]] if in_order else tree.phrase(node)
+        fields = '"unknown": true' if unknown[node] else '"unknown": false'
+        for name, values in syntax.items():
+            fields += f', "{name}": {quoted(values[node])}'
+        yield f'{{"text": {quoted(" ".join(words))}, {verdict(node)}, {fields}, "children": ['
+        after = "]}"
+        for child in reversed(branches[node]):
+            pending += after, child
+            after = ", "
+        if not branches[node]:
+            yield after

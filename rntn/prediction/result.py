@@ -38,7 +38,7 @@ class Prediction:
 
     >>> [result] = rntn.predict("Not good.")
     >>> result.label_name, result.phrases
-    ('negative', ['Not', 'good', '.', 'good .', 'Not good .'])
+    ('negative', ['Not', 'good', 'Not good', '.', 'Not good .'])
     """
 
     text: str

@@ -17,7 +17,7 @@ from rntn.data.renaming import renamed
 from rntn.errors import InputError
 from rntn.evaluation.scores import Evaluation
 from rntn.models.ensemble import AnyModel, ModelSource, load_model
-from rntn.prediction.fitting import check_can_parse, check_text_count, check_trees
+from rntn.prediction.fitting import check_can_parse, check_trees, checked_row
 from rntn.runs.folder import Run
 from rntn.tasks.schemes import listing, merged, scale_of
 from rntn.text.columns import Columns
@@ -70,7 +70,9 @@ def evaluate(
         source, own, stored = _stored(sources)
         gold = Gold(own, model.class_names, None)
     else:
-        how = Reading(text_column, label_column, encoding, parser and os.fspath(parser), flags=True)
+        how = Reading(
+            text_column, label_column, encoding, os.fspath(parser or "bundled"), flags=True
+        )
         file = _labelled(trees, model, how, class_names)
         source, gold = file.source, read_gold(file, model.class_names, how, classes)
         ids = Counter(row.id for row in file.rows)
@@ -79,6 +81,7 @@ def evaluate(
         raise InputError(f"{source}: no node has a label; `rntn predict` gives labels")
     check_trees(model, gold.trees)
 
+    found: dict[str, float]
     if gold.sources:
         found, outputs = {}, merged(model.predict(gold.trees, gold.trees.scored), gold.sources)
     else:
@@ -114,7 +117,7 @@ def _labelled(
         known = model.class_names
         file = read_labelled(Path(given), how, known, scores=not known)
     if file.rows:
-        check_text_count(model, len(file.rows[0].texts))
+        checked_row(model, file.rows[0])
         check_can_parse(model)
     return renamed(file, names) if names else file
 
