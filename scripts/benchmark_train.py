@@ -1,8 +1,9 @@
-"""Times an SST epoch beside PyTorch (batched by level) and DyNet (autobatching).
+"""Times an epoch of SST or SICK beside PyTorch (batched by level) and DyNet (autobatching).
 
     pip install '.[peers]'
     python scripts/benchmark_train.py
     python scripts/benchmark_train.py --dim 100 --batch-size 256 --fraction 0.12 --peers torch
+    python scripts/benchmark_train.py --data sick --vectors glove.840B.300d.txt
 
 Each contender has a process of its own, and they take turns, so that a slow spell of the machine
 falls on all of them. An epoch includes shuffling and batching; the figure is the median one.
@@ -36,6 +37,8 @@ def prepare_rntn(model: str, options: argparse.Namespace) -> None:
 
     sizes = [f"model.dim={options.dim}", f"train.batch_size={options.batch_size}"]
     sizes += [f"model.word_dim={options.word_dim}"] if options.word_dim else []
+    if options.data == "sick":
+        sizes += ["experiment=sick_childsum", f"embedding.path={options.vectors}"]
     job = Planner()(compose("train", [f"model={model}", *sizes, *data_overrides(options)]))
     trial = Trials([job]).of(job)
     run = trial.first
@@ -52,7 +55,9 @@ def prepare_peer(peer: str, threads: int, model: str, options: argparse.Namespac
     os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = str(threads)
     trees, rng = rntn.load_dataset(*data_overrides(options)).train, np.random.default_rng(0)
     ids = Vocabulary.of(trees.words, lowercase=True).ids(trees.words)
-    module = importlib.import_module(f"peers.{peer}_trees")
+    module = importlib.import_module(
+        f"peers.{peer}_{'childsum' if model == 'childsum' else 'trees'}"
+    )
     train = module.trainer(model, trees, ids, options)
     actions["epoch"] = lambda: train(rng.permutation(len(trees)))
     actions["warm up"] = lambda: train(np.arange(2 * options.batch_size))
@@ -115,10 +120,13 @@ def main() -> None:
     parser.add_argument("--dim", type=int, default=25)
     parser.add_argument("--word-dim", type=int, help="for a Tree-LSTM; by default --dim")
     parser.add_argument("--batch-size", type=int, default=27)
-    parser.add_argument("--data", default="sst5", choices=["sst5", "sample"])
+    parser.add_argument("--data", default="sst5", choices=["sst5", "sample", "sick"])
+    parser.add_argument("--vectors", help="for SICK: a file of vectors with 300 dimensions")
     parser.add_argument("--fraction", type=float, default=1.0, help="of the training trees")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
+    if parser.parse_args().data == "sick":
+        parser.set_defaults(models=["childsum"], dim=150, word_dim=300, batch_size=25)
     options = parser.parse_args()
     os.environ["JAX_PLATFORMS"] = options.device
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # PyTorch needs the card too.

@@ -11,7 +11,7 @@ import rntn
 PAGE = Path(__file__).parents[1] / "docs" / "api.md"
 # Each name goes under the first section whose pattern its module matches.
 SECTIONS = {
-    "Runs and reports": r"runs\.(?!embed|parser)|reports|errors",
+    "Runs and reports": r"runs\.(?!embed|parser)|reports|errors|evaluation\.(?!word)",
     "Networks": r"models\.(network|batching|noise|model$|ensemble)|trees\.batches|text\.vocabulary",
     "Encoders and composers": r"models",
     "Heads, tasks and callbacks": r"tasks|training",
@@ -70,7 +70,9 @@ def _signature(thing: Any) -> str:
         for each in inspect.signature(thing).parameters.values()
         if each.name not in hidden
     ]
-    return re.sub(r"<[^>]*>", "…", str(inspect.Signature(shown))).replace("PosixPath", "Path")
+    return re.sub(r"<function .*? at 0x\w+>|<factory>", "…", str(inspect.Signature(shown))).replace(
+        "PosixPath", "Path"
+    )
 
 
 def _markdown(docstring: str) -> str:

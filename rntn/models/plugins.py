@@ -136,7 +136,8 @@ def check_unchanged(target: str, source: str) -> None:
 
 
 def _targets(node: Any, group: str = "") -> Iterator[tuple[str, str]]:
-    for key, value in node.items() if isinstance(node, Mapping) else ():
+    items = enumerate(node) if isinstance(node, list) else ()
+    for key, value in node.items() if isinstance(node, Mapping) else items:
         if key == "_target_" and value is not None:
             yield group, str(value)
         yield from _targets(value, group or key)

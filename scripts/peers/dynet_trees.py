@@ -12,7 +12,7 @@ from rntn.trees.trees import Trees
 dynet_config.set(autobatch=True, mem=2048, random_seed=1)
 import dynet as dy  # noqa: E402  (DyNet reads its settings as it is imported)
 
-_ALIVE: list[Any] = []  # A trainer points to its parameters without owning them.
+ALIVE: list[Any] = []  # A trainer points to its parameters without owning them.
 
 
 def trainer(
@@ -31,7 +31,7 @@ def trainer(
         for word in range(words):
             matrices.init_row(word, np.eye(d).ravel().tolist())
         W_M = model.parameters_from_numpy(np.tile(np.eye(d), 2) / 2)
-    _ALIVE.append(model)
+    ALIVE.append(model)
     optimizer = dy.AdagradTrainer(model, 0.01)
     optimizer.set_clip_threshold(0)
     leaf_words = np.where(trees.is_leaf, word_ids[trees.starts], -1)

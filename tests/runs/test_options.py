@@ -91,6 +91,8 @@ def test_patience_stops_on_the_selected_metric_and_lower_can_be_better():
         "train.patience=2",
         "train.select=loss",
         "optimizer.lr=0.6",
+        "regularise.average=0",
+        "regularise.word_average=0",
     )
     run = rntn.train(*stopping)
     losses = [line["dev"]["loss"] for line in run.history]

@@ -133,10 +133,12 @@ def test_a_widened_sweep_keeps_a_systems_seeds_together():
     assert [len(system.runs) for system in rntn.report("sweep").systems] == [2, 2]
 
 
-def test_overlap_with_a_dev_set_that_was_cut_here_is_reported(caplog):
+def test_overlap_between_the_users_files_is_in_the_metrics_and_the_report():
     Path("train.txt").write_text("(1 (0 so) (1 good))\n(0 bad)\n" * 10)
-    rntn.load_dataset("data=files", "data.train=train.txt")
-    assert "2 of 2 dev sentences are also in train" in caplog.text
+    Path("dev.txt").write_text("(1 (0 So) (1 good))\n(0 dull)\n")
+    data = "data=files", "data.train=train.txt", "data.dev=dev.txt"
+    assert rntn.train(*QUICK, *data, "out=mine").metrics["overlap"] == {"dev": 1}
+    assert "1 dev" in str(rntn.report("mine"))
 
 
 def test_ctrl_c_ends_a_sweep_that_is_training_vectors():
@@ -155,7 +157,12 @@ def test_ctrl_c_ends_a_sweep_that_is_training_vectors():
     [("csv", range(1, 6)), ("tsv", ["negative", "neutral", "positive"]), ("jsonl", range(25))],
 )
 def test_sentence_labels_alone_train(suffix, labels):
-    rows = [(f"It was w{at} really", label) for at, label in enumerate(labels)] * 20
+    rows = [
+        (f"{first} {verb} w{at} really", label)
+        for first in ("It", "This", "That", "All", "He")
+        for verb in ("was", "is", "seems", "felt")
+        for at, label in enumerate(labels)
+    ]
     separator = "," if suffix == "csv" else "\t"
     lines = [separator.join(map(str, row)) for row in [("text", "label"), *rows]]
     if suffix == "jsonl":

@@ -278,7 +278,12 @@ def test_only_vectors_of_the_models_width_can_do_without_a_projection(finished, 
 
 def test_training_can_start_from_a_model_with_new_words_and_classes(finished):
     Path("train.txt").write_text("(0 (-1 very) (-1 grim))\n(1 (-1 very) (-1 good))\n" * 5)
-    data = "data=files", "data.train=train.txt", "data.class_names=[negative,other]"
+    data = (
+        "data=files",
+        "data.train=train.txt",
+        "data.dev=train.txt",
+        "data.class_names=[negative,other]",
+    )
     frozen = "optimizer.lr=0", "optimizer.word_lr=0", f"train.init={finished.path}"
     new, old = rntn.train(*QUICK, *data, *frozen).model, finished.model
     trees = rntn.parse_trees("(2 (2 not) (2 (2 grim) (2 awful)))")
