@@ -2,16 +2,16 @@
 
 The paper's models, all from random word vectors, trained in three ways.
 
-- "Paper's method" is `experiment=paper`: plain AdaGrad, with no dropout and no averaging. Size, rate,
-  L2 and batch size are the best on dev of the same ten draws of `search=paper` for every composer.
-  The verdicts on the paper rest on these rows.
+- "Paper's method" is `experiment=paper`: plain AdaGrad, with no dropout and no averaging. Size,
+  rate, L2 and batch size are the best on dev of the same ten draws of `search=paper` for every
+  composer. The verdicts on the paper rest on these rows.
 - "CoreNLP's defaults" is `experiment=corenlp`, with all 400 epochs and no tuning. CoreNLP has no
   MV-RNN or VecAvg, and some of its defaults are later than the paper.
 - "Tuned" is each composer's default here, with dropout and averaging.
 
 The linear baselines pick their regularisation on dev, and whether to learn from the sentences, from
-every node or from each distinct phrase once. They choose once for roots and once for the nodes below.
-"VecAvg, chosen twice" has the same freedom, over the draws of `search=vecavg`.
+every node or from each distinct phrase once. They choose once for roots and once for the nodes
+below. "VecAvg, chosen twice" has the same freedom, over the draws of `search=vecavg`.
 """
 
 import numpy as np

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Annotated, Any, TypeVar, cast, get_args, get_type_hints
 
-import pydantic
 from annotated_types import Ge, Lt
 
 from rntn.errors import InputError
@@ -45,6 +44,8 @@ def no_such_key(path: Sequence[str], valid: Sequence[str]) -> str:
 
 def validated(schema: type[Schema], values: Mapping[str, Any], where: str = "") -> Schema:
     """Build a dataclass from a config, or say what is wrong with every bad key and value."""
+    import pydantic  # Opening a model needs this module, but not pydantic's 0.1 s.
+
     try:
         return _adapter(cast(Any, schema)).validate_python(values, extra="forbid")
     except pydantic.ValidationError as error:
@@ -53,7 +54,9 @@ def validated(schema: type[Schema], values: Mapping[str, Any], where: str = "") 
 
 
 @cache
-def _adapter(schema: Any) -> pydantic.TypeAdapter[Any]:
+def _adapter(schema: Any) -> Any:
+    import pydantic
+
     return pydantic.TypeAdapter(schema)
 
 

@@ -7,6 +7,7 @@ import shutil
 import site
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import numpy as np
@@ -58,6 +59,17 @@ def test_imports_run_one_way_and_only_the_top_knows_hydra():
             if part != own and height.get(part, -1) >= height[own]:
                 wrong.append(f"{path.relative_to(ROOT)} imports {name}")
     assert not wrong
+
+
+def test_no_modules_import_each_other():
+    names = {
+        ".".join(p.relative_to(ROOT).with_suffix("").parts): p for p in ROOT.glob("rntn/**/*.py")
+    }
+    graph = {
+        name: {each for x in imports(path) for each in (x, x.rpartition(".")[0]) if each in names}
+        for name, path in names.items()
+    }
+    TopologicalSorter(graph).prepare()
 
 
 def test_every_public_name_resolves():

@@ -178,6 +178,8 @@ def overlaps(systems: Sequence[System]) -> list[str]:
         "dev": ("dev", "train"),
         "test": ("test", "train"),
         "dev_test": ("test", "dev"),
+        "dev_init": ("dev", "what train.init was trained on"),
+        "test_init": ("test", "what train.init was trained on"),
     }.items():
         counts = {(r.metrics.get("overlap") or {}).get(key, 0) for s in systems for r in s.runs}
         if any(counts):

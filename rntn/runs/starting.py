@@ -2,14 +2,15 @@
 
 import json
 import logging
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rntn import bundled
-from rntn.data.dataset import Dataset, text_hashes
-from rntn.data.loading import Source, cut
+from rntn.data.dataset import Dataset, Hashes, text_hashes
+from rntn.data.loading import Source, cut, read_source
 from rntn.data.settings import DataSettings, SplitSettings
 from rntn.errors import InputError
 from rntn.models import plugins
@@ -17,9 +18,8 @@ from rntn.models.composer import Composer
 from rntn.models.encoders.words import Encoder
 from rntn.models.model import Model
 from rntn.models.saving import model_folder
-from rntn.runs.dataset import dataset_of
 from rntn.runs.folder import Run
-from rntn.settings import Config
+from rntn.settings import Config, validated
 from rntn.storage import file_hash
 
 log = logging.getLogger(__name__)
@@ -37,8 +37,7 @@ class StartingModel:
         if not len(model.trained_on):
             # Format version 1 did not record the texts, but the run's files may still be there.
             with suppress(InputError, KeyError):
-                train = dataset_of(Run(folder.parent).config).train
-                model = replace(model, trained_on=text_hashes(train))
+                model = replace(model, trained_on=_texts_in_training(Run(folder.parent)))
         hashes = [file_hash(folder / name) for name in ("model.json", "weights.safetensors")]
         return cls(model, hashes, folder == bundled.MODEL)
 
@@ -84,3 +83,13 @@ class StartingModel:
                 message = "overlap: train.init was trained on %d of the %d %s texts"
                 log.warning(message, count, len(trees), name)
         return replace(dataset, overlap=dataset.overlap | seen)
+
+
+def _texts_in_training(run: Run) -> Hashes:
+    """The texts of a run's training and dev files, less the rows that it kept as its dev set."""
+    splits, _ = read_source(validated(DataSettings, run.config["data"], "data"))
+    pool = np.concatenate(
+        [text_hashes(splits[name]) for name in ("train", "dev") if name in splits]
+    )
+    rest = Counter(pool.tolist()) - Counter(text_hashes(run.scored("dev")[0]).tolist())
+    return np.array(list(rest), np.uint64)

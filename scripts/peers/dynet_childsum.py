@@ -1,4 +1,4 @@
-"""The child-sum Tree-LSTM on pairs in DyNet, with its automatic batching: a peer to time against."""
+"""The child-sum Tree-LSTM on pairs in DyNet, with automatic batching: a peer to time against."""
 
 from argparse import Namespace
 from collections import defaultdict

@@ -138,7 +138,7 @@ def test_overlap_between_the_users_files_is_in_the_metrics_and_the_report():
     Path("dev.txt").write_text("(1 (0 So) (1 good))\n(0 dull)\n")
     data = "data=files", "data.train=train.txt", "data.dev=dev.txt"
     assert rntn.train(*QUICK, *data, "out=mine").metrics["overlap"] == {"dev": 1}
-    assert "1 dev" in str(rntn.report("mine"))
+    assert "1 of the dev texts" in str(rntn.report("mine"))
 
 
 def test_ctrl_c_ends_a_sweep_that_is_training_vectors():
