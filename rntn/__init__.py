@@ -9,6 +9,7 @@ from typing import Any
 _EXPORTS = {
     "Batch": "rntn.trees.batches",
     "batches": "rntn.models.batching",
+    "BiLSTM": "rntn.models.encoders.bilstm",
     "Callback": "rntn.training.callbacks",
     "ChildSum": "rntn.models.childsum",
     "Classify": "rntn.tasks.classify",

@@ -6,7 +6,7 @@ import jax
 import numpy as np
 
 from rntn.text.vocabulary import Vocabulary
-from rntn.trees.batches import Batch, Capacity, Examples
+from rntn.trees.batches import Batch, Capacity, Examples, first_words
 from rntn.trees.sampler import BatchSampler, in_order, roomy
 from rntn.trees.trees import Trees
 
@@ -46,9 +46,11 @@ def encoded(trees: Trees, vocabulary: Vocabulary, targets: np.ndarray | None = N
     if targets is None:
         targets = trees.labels if trees.targets is None else trees.targets
     word_ids = vocabulary.ids(trees.words)
-    features = {
-        k: trees.features[k] for k in ("head", "partial", "position") if k in trees.features
-    }
+    features = {k: trees.features[k] for k in ("head", "partial") if k in trees.features}
+    if "position" in trees.features:
+        # A text of several dependency trees counts in each of them, but is read as one sentence.
+        features["position"] = trees.feature("position").copy()
+        features["position"][trees.is_leaf] = trees.positions - first_words(trees)
     features |= vocabulary.feature_ids(trees)
     headed = "head" in features and bool(((features["head"] >= 0) | trees.feature("pair")).all())
     return Examples(trees, word_ids, targets, features, vocabulary.feature_counts, headed)

@@ -7,8 +7,9 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from annotated_types import Ge, Lt
-from jaxtyping import Array, ArrayLike, Bool, Float, Int
+from jaxtyping import Array, ArrayLike, Int
 
+from rntn.models.encoders.lstm import LSTM
 from rntn.parsing.chart import Chart
 from rntn.parsing.word_features import FEATURES, SPELLING_BUCKETS
 
@@ -82,36 +83,3 @@ class SpanScorer(nn.Module):
         length = jnp.minimum(start, _LENGTHS - 1)[:, None]
         lengthwise = of_length[start, :, length] + of_length[stop, :, _LENGTHS + length]
         return scores[start, stop] + lengthwise
-
-
-class LSTM(nn.Module):
-    """Unlike `nn.RNN`, takes the inputs' share of the gates in one product, before the loop."""
-
-    hidden: int
-    reverse: bool
-
-    @nn.compact
-    def __call__(
-        self,
-        x: Float[Array, "word batch dim"],
-        present: Bool[Array, "word batch"],
-        kept: Float[Array, "batch hidden"],
-    ) -> Float[Array, "word batch hidden"]:
-        shape = (self.hidden, 4 * self.hidden)
-        recurrent = self.param("recurrent", nn.initializers.lecun_normal(), shape)
-
-        def step(state: tuple[Array, Array], word: tuple[Array, Array]) -> tuple[tuple, Array]:
-            (h, c), (gates, present) = state, word
-            i, f, o, candidate = jnp.split(gates + (h * kept) @ recurrent, 4, axis=-1)
-            # The cell stays empty over padding, so a backward pass starts at the last word.
-            c = (_sigmoid(f) * c + _sigmoid(i) * jnp.tanh(candidate)) * present[:, None]
-            h = _sigmoid(o) * jnp.tanh(c)
-            return (h, c), h
-
-        zeros = jnp.zeros((x.shape[1], self.hidden))
-        inputs = nn.Dense(4 * self.hidden)(x), present
-        return jax.lax.scan(step, (zeros, zeros), inputs, reverse=self.reverse)[1]
-
-
-def _sigmoid(x: Array) -> Array:
-    return 0.5 * jnp.tanh(0.5 * x) + 0.5

@@ -204,6 +204,13 @@ class Examples:
         )
 
 
+def first_words(trees: Trees) -> Int[np.ndarray, " words"]:
+    """For each word, the index of the first word of its tree, or of its side of a pair."""
+    sides = trees.children[:, trees.feature("pair")].ravel()
+    firsts = np.unique(trees.starts[np.concatenate([trees.roots, sides])])
+    return np.repeat(firsts, np.diff(firsts, append=len(trees.words)))
+
+
 def has_target(targets: np.ndarray) -> np.ndarray:
     """Whether each node has a target."""
     first = targets.reshape(len(targets), -1)[:, 0]
