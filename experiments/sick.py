@@ -7,6 +7,9 @@ chain is the binary Tree-LSTM on left-branching trees. The settings were tuned f
 model. The others keep them, but for a rate that is the best on dev of three.
 """
 
+from rntn.runs.studies.claims import beats, reaches
+from rntn.runs.studies.study import Study
+
 PUBLISHED = "Child-sum Tree-LSTM (Tai et al. 2015)"
 OURS = "Child-sum Tree-LSTM"
 METRICS = ("pearson", "spearman", "mse")
@@ -14,5 +17,33 @@ RIVALS = {
     "Binary Tree-LSTM": "model=treelstm data.trees=parser",
     "RNTN": "model=rntn data.trees=parser model.dim=32 ~model.word_dim=300",
     "Chain": "model=treelstm data.shape=left",
-    "Average": "model=vecavg model.dim=150 embedding.project=true ~model.word_dim=300",
+    "Average": "model=vecavg model.dim=300 ~model.word_dim=300",
 }
+RATES = (0.02, 0.05, 0.125)
+
+
+def run(study: Study) -> None:
+    preset = "experiment=sick_childsum"
+    tiny = "data=sample_pairs embedding=random model.dim=4" if study.quick else ""
+    rivals = {}
+    for name, row in study.few(RIVALS, "Average").items():
+        rates = {f"optimizer.lr={rate}" for rate in (RATES[:1] if study.quick else RATES)}
+        tried = study.train(
+            {rate: f"{row} {tiny} {rate} seed=100" for rate in sorted(rates)}, preset
+        )
+        if tried:
+            best = max(tried, key=lambda rate: tried[rate].scores("dev", "pearson"))
+            rivals[name] = f"{row} {tiny} {best}"
+    systems = study.train({OURS: tiny}, preset, seeds=5) | study.train(rivals, preset)
+    study.table("Relatedness", systems, figures=METRICS, against=OURS, published=[PUBLISHED])
+    ours = systems.get(OURS)
+    claims = {
+        "The child-sum Tree-LSTM scores on SICK as Tai et al. 2015 published.": reaches(
+            ours, PUBLISHED, ("pearson", "mse")
+        ),
+        "On SICK it beats the other composers.": beats(
+            ours, list(map(systems.get, RIVALS)), "pearson"
+        ),
+    }
+    for text, verdict in claims.items():
+        study.claim(text, verdict, of_paper=False)

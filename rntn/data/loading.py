@@ -7,7 +7,7 @@ import numpy as np
 
 from rntn.data.dataset import Dataset, Hashes, count_overlap, roots_only
 from rntn.data.files import read_files
-from rntn.data.sample import sample_treebank
+from rntn.data.sample import sample_pairs, sample_treebank
 from rntn.data.settings import DataSettings, SplitSettings
 from rntn.data.sick import read_sick
 from rntn.data.splits import fraction, hold_out, kfold
@@ -77,6 +77,8 @@ def _read(data: DataSettings, scores: bool) -> Source:
         return read_files(data, scores)
     if data.name == "sst_scores":
         return read_sst_scores()
+    if data.name == "sample_pairs":
+        return sample_pairs(), ()
     if data.name == "sick":
         if data.label_column not in _SICK_LABELS["relatedness"] + _SICK_LABELS["entailment"]:
             raise InputError("data=sick takes data.label_column=relatedness or entailment")

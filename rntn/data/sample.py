@@ -7,6 +7,9 @@ No person labelled it, and it says nothing about real language.
 import random
 from typing import NamedTuple
 
+import numpy as np
+
+from rntn.trees.pairs import paired
 from rntn.trees.ptb import parse_trees
 from rntn.trees.trees import Trees
 
@@ -39,6 +42,18 @@ def sample_treebank() -> dict[str, Trees]:
         split: parse_trees([lines.pop() for _ in range(size)], "sample")
         for split, size in SIZES.items()
     }
+
+
+def sample_pairs() -> dict[str, Trees]:
+    """Each sentence with the next. The score is 5, less the difference between their classes."""
+
+    def pairs(first: Trees) -> Trees:
+        second = first.select(np.roll(np.arange(len(first)), -1))
+        gap = np.abs(first.labels[first.roots] - second.labels[second.roots])
+        bare = (each.with_labels(np.full_like(each.labels, -1)) for each in (first, second))
+        return paired(next(bare), next(bare), targets=5.0 - gap)
+
+    return {split: pairs(trees) for split, trees in sample_treebank().items()}
 
 
 def _sentence(rng: random.Random) -> _Phrase:

@@ -14,7 +14,7 @@ from rntn.trees.tree import MAX_CLASSES
 
 @dataclass(frozen=True)
 class DataSettings:
-    name: Literal["sst5", "sst2", "sst_scores", "sick", "sample", "files"]
+    name: Literal["sst5", "sst2", "sst_scores", "sick", "sample", "sample_pairs", "files"]
     seed: Seed | None
     lowercase: bool
     shape: Shape

@@ -44,7 +44,11 @@ def jobs(monkeypatch):
     def trained(overrides):
         asked.append(overrides)
         skill = 0.9 if overrides.get("model") == "rntn" else 0.5
-        return [made_up(int(seed), skill) for seed in overrides["seed"].split(",")]
+        runs = [made_up(int(seed), skill) for seed in overrides["seed"].split(",")]
+        if "search" in overrides:  # One draw, which is the defaults.
+            unsearched = {key: value for key, value in overrides.items() if "search" not in key}
+            runs[0].config.update(Store(Path()).config(unsearched))
+        return runs
 
     monkeypatch.setattr(Store, "trained", lambda store, sweeps: list(map(trained, sweeps)))
     return asked
@@ -118,7 +122,8 @@ def test_all_rows_of_all_studies_compose_and_inputs_go_only_where_needed(jobs, t
         f"embedding.corpus={corpus}",
         f"embedding.path={vectors}",
     ]
-    studies = rntn.reproduce(*STUDIES[:-1], overrides=overrides, out=tmp_path)
+    names = [name for name in STUDIES if name not in ("sick", "features")]
+    studies = rntn.reproduce(*names, overrides=overrides, out=tmp_path)
 
     for job in jobs:
         kind = Store(tmp_path).config(job)["embedding"]["name"]
@@ -131,8 +136,19 @@ def test_all_rows_of_all_studies_compose_and_inputs_go_only_where_needed(jobs, t
     assert "| RNTN, published |  | 80.7 | 45.7 | 87.6 | 85.4 |" in text
     assert "--set embedding.path=vectors.txt`" in text
     assert "Seeds: 3, 4. Hardware: abacus. Time: 8 s." in text
-    assert "Not run: `features`." in text
+    assert "Not run: `sick`, `features`." in text
     assert tmp_path.name not in text + "".join(f.read_text() for f in tmp_path.glob("results/*"))
+
+
+def test_the_sick_study_runs_on_pairs(tmp_path):
+    [results] = rntn.reproduce("sick", quick=True, out=tmp_path)
+    ours, average, published = results["blocks"][0]["rows"]
+    assert (ours["system"], ours["runs"], average["system"]) == (
+        "Child-sum Tree-LSTM",
+        "2",
+        "Average",
+    )
+    assert float(ours["mse"].split()[0]) < 2 and published["pearson"] == "0.8676"
 
 
 def test_set_changes_what_is_held_fixed_but_not_what_varies(jobs, tmp_path):
