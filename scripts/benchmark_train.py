@@ -33,6 +33,8 @@ actions: dict[str, Callable[[], Any]] = {}  # of the contender in this process
 
 
 def prepare_rntn(model: str, options: argparse.Namespace) -> None:
+    from rntn.config.compose import compose
+    from rntn.runs.job import Planner
     from rntn.runs.trials import Trials
 
     sizes = [f"model.dim={options.dim}", f"train.batch_size={options.batch_size}"]

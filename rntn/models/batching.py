@@ -69,5 +69,5 @@ def _one(examples: Examples, members: np.ndarray, capacity: Capacity) -> Batch:
 def _unpadded(batch: Batch, nodes: int, words: int) -> Batch:
     names = "labels", "targets", "weights", "lengths", "nodes", "features"
     cut = jax.tree.map(lambda x: x[:nodes], {name: getattr(batch, name) for name in names})
-    layout = batch.layout.replace(rows=batch.layout.rows[:nodes])  # type: ignore[attr-defined]
-    return batch.replace(**cut, layout=layout, word_count=words)  # type: ignore[attr-defined]
+    layout = batch.layout.replace(rows=batch.layout.rows[:nodes])
+    return batch.replace(**cut, layout=layout, word_count=words)

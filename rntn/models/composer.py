@@ -18,8 +18,7 @@ State = Any
 """Any pytree of float arrays, of one shape for leaves and parents."""
 
 
-@struct.dataclass
-class Features:
+class Features(struct.PyTreeNode):
     """What a composer may know of a node besides its children's states.
 
     A method is given them if it has one more argument: `compose(left, right, features)`. An id is

@@ -86,7 +86,9 @@ def row_features(words: Word, batch: Batch) -> Features:
     return Features(
         # A padding row has the length 1, since a composer may divide by it.
         jnp.maximum(jnp.asarray(batch.lengths)[batch.layout.nodes], 1),
-        *(_by_row(batch, name, 0) for name in ("category", "relation", "rule")),  # type: ignore[arg-type]
+        category=_by_row(batch, "category", 0),
+        relation=_by_row(batch, "relation", 0),
+        rule=_by_row(batch, "rule", 0),
         head=_words_at(words["vector"], heads),
         head_id=_words_at(take(batch.words, batch.slots), heads),
         categories=counts.get("category", 1),

@@ -48,7 +48,7 @@ def children_of(states: States, children: Int[np.ndarray, "n 2"]) -> tuple[State
 
 
 def take(states: States, rows: Int[ArrayLike, " n"]) -> States:
-    in_bounds = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
+    in_bounds: Any = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
     return jax.tree.map(lambda array: jnp.asarray(array).at[rows].get(**in_bounds), states)
 
 
@@ -101,7 +101,7 @@ def _backward(compose: Compose, saved: Any, direct: States) -> tuple[Any, ...]:
         own, parents = _read((direct, layout.parents), start, count)
         return jax.tree.map(jnp.add, own, take(passed_down, parents))
 
-    def pull(passed_down: States, start: Any, count: int) -> tuple[Any, States, States]:
+    def pull(passed_down: States, start: Any, count: int) -> tuple[Any, ...]:
         inputs = _inputs(states, given, layout, start, count)
         pullback = residuals.pullback(_read(kept, start, count), shared, *inputs)
         return pullback(cotangents(passed_down, size + start, count))

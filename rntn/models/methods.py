@@ -80,7 +80,7 @@ def _call_each(composer: Composer, call: Callable[..., Any], word: Word, node: F
     if isinstance(composer, NaryComposer):
         state = call("compose", node, leaf, call("message", node, leaf, call("zero_state", None)))
     else:
-        state = call("compose", node.replace(left=node, right=node), leaf, leaf)  # type: ignore[attr-defined]
+        state = call("compose", node.replace(left=node, right=node), leaf, leaf)
         call("node_loss", None, leaf, leaf, state)
     call("readout", None, state)
 

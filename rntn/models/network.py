@@ -90,7 +90,7 @@ class TreeModel(nn.Module):
             words["vector"] = words["vector"].at[: len(vectors)].set(vectors)
         words["vector"] = self.encoder.encode(noise.drop(words["vector"], "leaf"), batch)
         if words["vector"].shape[1:] != shapes["vector"]:
-            words["vector"] = nn.Dense(*shapes["vector"], name="adapter")(words["vector"])
+            words["vector"] = nn.Dense(shapes["vector"][0], name="adapter")(words["vector"])
 
         # The fold calls the composer inside loops, so it needs the module unbound.
         composer = self.composer.clone(name=None)
@@ -100,7 +100,9 @@ class TreeModel(nn.Module):
         if not batch.paired:
             by_row = composed.vectors(None)
             outputs = self.head(noise.drop(by_row, "output"))
-            return Forward(*take((outputs, by_row), batch.layout.rows), penalty)
+            return Forward(
+                take(outputs, batch.layout.rows), take(by_row, batch.layout.rows), penalty
+            )
 
         rows = take(batch.layout.rows, batch.sentence_roots)
         sentences = Noise(dropout, take(noise.row_seeds, rows)).drop(

@@ -122,7 +122,7 @@ def check_chosen(target: str, source: str, is_class: bool = True) -> None:
 def check_chosen_by(config: Config, metrics: Config) -> None:
     """`check_chosen` for every `_target_` in a saved run's config."""
     for group, target in _targets(config):
-        source = (metrics.get("code") or {}).get(group, metrics.get("source", ""))
+        source: Any = (metrics.get("code") or {}).get(group, metrics.get("source", ""))
         check_chosen(target, source, is_class=group != "optimizer")
 
 
@@ -140,7 +140,7 @@ def _targets(node: Any, group: str = "") -> Iterator[tuple[str, str]]:
     for key, value in node.items() if isinstance(node, Mapping) else items:
         if key == "_target_" and value is not None:
             yield group, str(value)
-        yield from _targets(value, group or key)
+        yield from _targets(value, group or str(key))
 
 
 def _fields(section: Mapping[str, Any]) -> Config:

@@ -84,8 +84,8 @@ def json_pieces(
             continue
         words = tree.words[starts[node] : stops[node]] if in_order else tree.phrase(node)
         fields = '"unknown": true' if unknown[node] else '"unknown": false'
-        for name, values in syntax.items():
-            fields += f', "{name}": {quoted(values[node])}'
+        for key, values in syntax.items():
+            fields += f', "{key}": {quoted(values[node])}'
         yield f'{{"text": {quoted(" ".join(words))}, {verdict(node)}, {fields}, "children": ['
         after = "]}"
         for child in reversed(branches[node]):

@@ -12,6 +12,7 @@ from rntn.embeddings.retrofit import read_lexicon, retrofit
 from rntn.embeddings.settings import EmbeddingSettings
 from rntn.embeddings.vectors import WordVectors
 from rntn.errors import InputError
+from rntn.runs.claiming import folder_for
 from rntn.runs.embedding import (
     VECTORS,
     Sentences,
@@ -21,7 +22,6 @@ from rntn.runs.embedding import (
     source_identity,
     trained_vectors,
 )
-from rntn.runs.folder import folder_for
 from rntn.runs.outputs import Outputs, produce
 from rntn.runs.work import Work, run_alone
 from rntn.settings import Config, validated

@@ -17,8 +17,8 @@ from rntn.models import plugins
 from rntn.models.composer import Composer, NaryComposer
 from rntn.models.methods import reads_syntax
 from rntn.models.model import Model, gold_of
+from rntn.runs.claiming import folder_for
 from rntn.runs.embedding import embedding_identity
-from rntn.runs.folder import folder_for
 from rntn.runs.identity import code_of, identity_of
 from rntn.runs.starting import StartingModel
 from rntn.settings import Config
@@ -124,7 +124,15 @@ class Planner:
         config["optimizer"] = {"name": settings.optimizer.name} | config["optimizer"]
         select = _select(loop.select, task, metrics)
         job = Job(
-            config, settings, dataset, task, init and init.model, select, code, identity, folder
+            config,
+            settings,
+            dataset,
+            task,
+            init.model if init else None,
+            select,
+            code,
+            identity,
+            folder,
         )
         if logger := settings.logger.get("_target_"):
             job.callback()

@@ -14,7 +14,7 @@ import jax
 from annotated_types import Ge
 
 from rntn.progress import progress
-from rntn.runs.folder import claimed
+from rntn.runs.claiming import claimed
 from rntn.runs.job import Job
 from rntn.runs.trials import Trials
 from rntn.runs.writer import RunWriter, describe, is_finished

@@ -21,8 +21,8 @@ from rntn.parsing.network import Architecture
 from rntn.parsing.parser import Parser
 from rntn.parsing.texts import read_treebank
 from rntn.parsing.training import ParserTrainer, ParserTraining, bracket_f1, fit_parser
+from rntn.runs.claiming import folder_for
 from rntn.runs.embedding import pretrained_vectors
-from rntn.runs.folder import folder_for
 from rntn.runs.outputs import Outputs, produce
 from rntn.runs.work import Work, run_alone
 from rntn.settings import Config, Seed, validated

@@ -12,7 +12,8 @@ import numpy as np
 
 from rntn.data.dataset import text_hashes
 from rntn.errors import InputError, RntnError
-from rntn.runs.folder import FORMAT_VERSION, Run, outputs_are_whole, write_config, write_predictions
+from rntn.runs.claiming import FORMAT_VERSION, write_config
+from rntn.runs.folder import Run, outputs_are_whole, write_predictions
 from rntn.runs.job import Job
 from rntn.runs.migrations import state_from_version_1
 from rntn.runs.provenance import provenance

@@ -80,7 +80,7 @@ def cross_entropy(logits: Logits, batch: Batch) -> Float[Array, ""]:
     """
     if batch.targets.ndim == 1:
         weights = batch.weights * (batch.labels >= 0)
-        batch = batch.replace(targets=batch.labels, weights=weights)  # type: ignore[attr-defined]
+        batch = batch.replace(targets=batch.labels, weights=weights)
     return batch.total(_cross_entropies(logits, distributions(batch.targets, logits.shape[1])))
 
 

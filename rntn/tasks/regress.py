@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from jaxtyping import Array, Float
@@ -58,7 +58,9 @@ class Regress(Task):
 
 def score_metrics(predictions: Float[np.ndarray, "labelled 1"], gold: Gold) -> dict[str, float]:
     has_both = gold.is_root.any() and not gold.is_root.all()
-    scopes = {"": gold.is_root, "_all": slice(None)} if has_both else {"": slice(None)}
+    scopes: dict[str, Any] = (
+        {"": gold.is_root, "_all": slice(None)} if has_both else {"": slice(None)}
+    )
     return {
         metric.__name__ + suffix: metric(gold.targets[nodes], predictions[nodes, 0])
         for suffix, nodes in scopes.items()
@@ -79,7 +81,11 @@ def class_values(train: Trees, class_names: Sequence[str]) -> tuple[float, ...]:
 def scores_of(trees: Trees, values: Sequence[float]) -> Float[np.ndarray, " nodes"]:
     """The trees' own scores, or else the value of each label or the mean of each distribution."""
     if trees.targets is not None:
-        return trees.targets if trees.targets.ndim == 1 else trees.targets @ np.float32(values)
+        return (
+            trees.targets
+            if trees.targets.ndim == 1
+            else trees.targets @ np.array(values, np.float32)
+        )
     if not values:
         return np.where(trees.is_labelled, trees.labels, np.nan).astype(np.float32)
     return np.array([*values, np.nan], np.float32)[trees.labels]

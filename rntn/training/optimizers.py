@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -19,7 +19,7 @@ from rntn.models.plugins import find
 from rntn.training.settings import Hyperparameters, OptimizerSettings
 from rntn.trees.batches import Batch
 
-Transformation = optax.GradientTransformation
+Transformation: TypeAlias = optax.GradientTransformation
 
 
 def adagrad(learning_rate: float, eps: float = 1e-6) -> Transformation:
@@ -94,7 +94,11 @@ class Optimizer:
         """A linear rise over the warm-up, and then the schedule's fall to zero."""
         warmup = hyper["warmup"] * hyper["steps"]
         done = jnp.clip((step - warmup) / (hyper["steps"] - warmup), 0, 1)
-        falls = {"constant": 1.0, "linear": 1 - done, "cosine": (1 + jnp.cos(jnp.pi * done)) / 2}
+        falls: dict[str, Any] = {
+            "constant": 1.0,
+            "linear": 1 - done,
+            "cosine": (1 + jnp.cos(jnp.pi * done)) / 2,
+        }
         return jnp.minimum((step + 1) / jnp.maximum(warmup, 1), 1) * falls[self.schedule]
 
     def for_weights(self, hyper: Hyperparameters, factor: ArrayLike = 1.0) -> Transformation:
@@ -114,7 +118,7 @@ class Optimizer:
         return optax.partition(chains, lambda params: jax.tree.map_with_path(self._group, params))
 
     def for_tables(self, hyper: Hyperparameters, factor: ArrayLike = 1.0) -> Transformation:
-        rate = factor * hyper.get("word_lr", hyper["lr"]) * hyper["word_lr_scale"]
+        rate = factor * hyper["word_lr" if "word_lr" in hyper else "lr"] * hyper["word_lr_scale"]
         # The rate of a new table would erase what pretrained vectors hold.
         rates = {"learned": rate, "pretrained": rate * hyper["pretrained_lr_scale"]}
         return optax.partition(

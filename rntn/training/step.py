@@ -60,14 +60,14 @@ class Learner:
     optimizer: Optimizer
 
     def init(self, params: Params, tables: Tables, hyper: Hyperparameters) -> TrainState:
-        moments = self._fresh_moments(params, tables, hyper)
+        moments: tuple[Any, Any] = self._fresh_moments(params, tables, hyper)
         return TrainState(params, tables, *moments, params, tables["vector"], jnp.zeros((), int))
 
     def loss(
         self, params: Params, rows: Tables, batch: Batch, hyper: Hyperparameters, seed: Seed
     ) -> Float[Array, ""]:
         """Summed over nodes and averaged over trees, without L2. `rows` are the batch's words'."""
-        batch = batch.replace(gathered=True)  # type: ignore[attr-defined]
+        batch = batch.replace(gathered=True)
         dropout = Dropout(*(hyper[f"{place}_dropout"] for place in Dropout._fields))
         forward: Any = self.network.apply(
             joined(params, rows), batch, dropout=dropout, seed=seed, method="forward"
@@ -80,7 +80,7 @@ class Learner:
             weights *= targets @ hyper["class_weights"]
         if self.task.class_names and targets.ndim == 2:
             targets = optax.smooth_labels(targets, hyper["label_smoothing"])
-        batch = batch.replace(targets=targets, weights=weights)  # type: ignore[attr-defined]
+        batch = batch.replace(targets=targets, weights=weights)
         return self.task.batch_loss(forward.outputs, batch) + forward.penalty
 
     def step(

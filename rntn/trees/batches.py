@@ -30,8 +30,7 @@ class Capacity(NamedTuple):
     """How many inner nodes the fold composes at a time; fewer than `leaves`."""
 
 
-@struct.dataclass
-class Layout:
+class Layout(struct.PyTreeNode):
     """Where a batch's nodes lie in the fold's buffer, and in which windows they are composed."""
 
     rows: Int[Any, " nodes"]
@@ -48,8 +47,7 @@ class Layout:
     window: int = struct.field(pytree_node=False)
 
 
-@struct.dataclass
-class Batch:
+class Batch(struct.PyTreeNode):
     """Some trees as arrays: a pytree that `jit`, `grad` and `vmap` take. `batches` makes them.
 
     Nodes are in the order of the input: tree by tree, each in post-order. Padding comes last.

@@ -31,7 +31,7 @@ def trainer(
     ]
 
     def loss_of(pair: int) -> Any:
-        children = defaultdict(list)
+        children: dict[int, list[Any]] = defaultdict(list)
         for word in orders[pair]:
             x = dy.affine_transform([bias, W, dy.lookup(vectors, ids[word], update=False)])
             gates, remembered = x[: 3 * d], []

@@ -41,7 +41,7 @@ def trainer(
         h = c = torch.zeros(0, d)
         for level, x in enumerate(inputs):
             gates, forget = x.split([3 * d, d], 1)
-            remembered = 0.0
+            remembered: Tensor | float = 0.0
             if level:
                 above, zeros = parents[level - 1], torch.zeros(len(x), d)
                 f = (forget.index_select(0, above) + U_f(h)).sigmoid()

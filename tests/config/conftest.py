@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from rntn.runs.folder import folder_for
+from rntn.runs.claiming import folder_for
 from rntn.runs.work import Work
 
 

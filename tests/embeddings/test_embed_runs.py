@@ -12,8 +12,8 @@ from rntn import Corpus, InputError, WordVectors
 from rntn.embeddings import sparse_adagrad, training
 from rntn.errors import DivergedError
 from rntn.runs import embedding as cached
+from rntn.runs.claiming import STATE
 from rntn.runs.embedding import embedding_identity, pretrained_vectors
-from rntn.runs.folder import STATE
 
 
 def purity(vectors):

@@ -18,7 +18,7 @@ from rntn.cli.main import main
 from rntn.config.compose import compose
 from rntn.errors import DivergedError
 from rntn.fingerprint import fingerprint_of
-from rntn.runs.folder import write_config
+from rntn.runs.claiming import write_config
 from rntn.training import epoch
 
 LSA = ("embedding=lsa", "embedding.dim=6")
