@@ -34,10 +34,12 @@ train:
   length_power: -0.176  # weighs a phrase's loss by its length to this power
   class_weights: null   # balanced, or a list with a weight for each class
   label_smoothing: 0.0  # this share of each target is spread evenly over the classes
+  precision: float32    # or bfloat16, for the inputs of a pretrained encoder's large products
 
 optimizer:
   lr: ${if_adagrad:0.0562}      # encoder, composer and head
   word_lr: ${if_adagrad:0.186}  # word tables; null follows lr
+  encoder_lr: 3.0e-5  # a pretrained encoder, with encoder.freeze=false
   pretrained_lr_scale: 0.01  # times word_lr, for pretrained vectors with embedding.freeze=false
   tensor_lr_scale: 0.0929  # times lr, for the weights that a composer lists as `tensors`
   eps: ${if_adagrad:1.0e-6}  # null is the optimiser's own. Our AdaGrad and Adam add it under the root
@@ -47,7 +49,7 @@ optimizer:
 # The loss is summed over nodes and averaged over trees; each l2 adds l2 / 2 * |w|^2 to it.
 regularise:
   word_dropout: 0.0615      # a word's learned rows are replaced by the unknown word's
-  pretrained_dropout: 0.0   # units of pretrained vectors, before their projection
+  pretrained_dropout: 0.0   # units of pretrained vectors, before their projection, or of a transformer
   leaf_dropout: 0.309       # units of word vectors
   cell_dropout: 0.0         # wherever a composer calls self.dropout
   output_dropout: 0.112     # units that the head sees

@@ -30,6 +30,7 @@ _EXPORTS = {
     "TreeLSTM": "rntn.models.treelstm",
     "VecAvg": "rntn.models.vecavg",
     "Pairs": "rntn.tasks.pairs",
+    "Pretrained": "rntn.models.encoders.pretrained",
     "Regress": "rntn.tasks.regress",
     "Task": "rntn.tasks.task",
     "TreeModel": "rntn.models.network",

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import jax
 import numpy as np
 
+from rntn.models.encoders.words import Encoder
 from rntn.text.vocabulary import Vocabulary
-from rntn.trees.batches import Batch, Capacity, Examples, first_words
+from rntn.trees.batches import Batch, Capacity, Examples, Inputs, first_words
 from rntn.trees.sampler import BatchSampler, in_order, roomy
 from rntn.trees.trees import Trees
 
@@ -14,13 +15,13 @@ BATCH_WORDS = 2048
 
 
 def batches(
-    trees: Trees, vocabulary: Vocabulary, size: int | None = None, seed: int | None = None
+    trees: Trees, vocabulary: Vocabulary | Encoder, size: int | None = None, seed: int | None = None
 ) -> Iterator[Batch]:
     """One pass over the trees, as batches for a `TreeModel`.
 
     Args:
         trees: Labelled or not.
-        vocabulary: The one that the encoder has.
+        vocabulary: The one that the encoder has, or the encoder itself if it makes `inputs`.
         size: Trees in a batch. Nearly all batches are padded to one shape, so a jitted step
             compiles once. By default there is a single batch, with no padding.
         seed: Shuffles the trees into batches of nearly equal numbers of words. Without it they
@@ -30,7 +31,10 @@ def batches(
     >>> [int(batch.size) for batch in rntn.batches(trees, rntn.Vocabulary.of(trees), 2)]
     [2, 1]
     """
-    examples, everything = encoded(trees, vocabulary), np.arange(len(trees))
+    inputs = None
+    if isinstance(vocabulary, Encoder):
+        inputs, vocabulary = vocabulary.inputs(trees), vocabulary.vocabulary
+    examples, everything = encoded(trees, vocabulary, inputs=inputs), np.arange(len(trees))
     if size is None:
         batch = _one(examples, everything[None], roomy(len(trees.words), 32))
         yield _unpadded(batch, len(trees.lengths), len(trees.words))
@@ -41,7 +45,12 @@ def batches(
         yield _one(examples, members[None], capacity)
 
 
-def encoded(trees: Trees, vocabulary: Vocabulary, targets: np.ndarray | None = None) -> Examples:
+def encoded(
+    trees: Trees,
+    vocabulary: Vocabulary,
+    targets: np.ndarray | None = None,
+    inputs: Inputs | None = None,
+) -> Examples:
     """`targets` are by default the trees' own real-valued ones, or else their labels."""
     if targets is None:
         targets = trees.labels if trees.targets is None else trees.targets
@@ -53,7 +62,7 @@ def encoded(trees: Trees, vocabulary: Vocabulary, targets: np.ndarray | None = N
         features["position"][trees.is_leaf] = trees.positions - first_words(trees)
     features |= vocabulary.feature_ids(trees)
     headed = "head" in features and bool(((features["head"] >= 0) | trees.feature("pair")).all())
-    return Examples(trees, word_ids, targets, features, vocabulary.feature_counts, headed)
+    return Examples(trees, word_ids, targets, features, vocabulary.feature_counts, headed, inputs)
 
 
 def for_inference(examples: Examples) -> Iterator[Batch]:

@@ -130,7 +130,9 @@ class Model:
 
     def knows(self, words: Sequence[str]) -> Bool[np.ndarray, " words"]:
         """Whether the model has a vector for each word."""
-        return self.vocabulary.ids(words) != UNKNOWN
+        return (self.vocabulary.ids(words) != UNKNOWN) | (
+            not self.network.encoder.uses_word_vectors
+        )
 
     def compacted(self) -> "Model":
         """The same function, with pretrained vectors projected and added to the learned ones."""
@@ -150,7 +152,8 @@ class Model:
         if self.task.pairs != ("pair" in trees.features):
             wanted = "pairs of sentences" if self.task.pairs else "single texts, not pairs"
             raise InputError(f"this model takes {wanted}")
-        return for_inference(encoded(trees, self.vocabulary, targets))
+        inputs = self.network.encoder.inputs(trees)
+        return for_inference(encoded(trees, self.vocabulary, targets, inputs))
 
     @cached_property
     def _on_device(self) -> dict[str, Any]:

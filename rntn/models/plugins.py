@@ -26,7 +26,7 @@ _OURS = re.compile(
     r"|optax\.(contrib\.)?[a-z]\w*"
 )
 # Flax's own fields, and those that training fills in from the data.
-_NOT_SETTINGS = ("parent", "name", "vocabulary", "outputs")
+_NOT_SETTINGS = ("parent", "name", "vocabulary", "outputs", "assets")
 
 
 def find(target: str, base: type | None = None) -> Any:
@@ -62,26 +62,33 @@ def _schema(found: Any) -> Any:
             each.type,
             dataclasses.field(default=each.default, default_factory=each.default_factory),
         )
-        for each in dataclasses.fields(found)
-        if each.name not in _NOT_SETTINGS
+        for each in _settings(found)
     ]
     namespace = {"__module__": found.__module__}
     return dataclasses.make_dataclass(found.__name__, fields, kw_only=True, namespace=namespace)
 
 
+def _settings(part: Any) -> list[dataclasses.Field[Any]]:
+    others = *_NOT_SETTINGS, getattr(part, "named_by", None)
+    return [each for each in dataclasses.fields(part) if each.name not in others]
+
+
 def build(section: Mapping[str, Any], base: type[Part], **from_data: Any) -> Part:
     """The object that a section of a config, or of a saved model, describes."""
-    return find(section["_target_"], base)(**_hashable(_fields(section)), **from_data)
+    found = find(section["_target_"], base)
+    if field := getattr(found, "named_by", None):
+        from_data[field] = section["name"]
+    return found(**_hashable(_fields(section)), **from_data)
 
 
 def described(part: Any) -> Config:
     """The inverse of `build`."""
-    names = [each.name for each in dataclasses.fields(part) if each.name not in _NOT_SETTINGS]
-    kind, values = type(part), {name: getattr(part, name) for name in names}
+    kind, values = type(part), {each.name: getattr(part, each.name) for each in _settings(part)}
     # A function, such as an activation, cannot be saved. As a default it need not be.
     fields = {k: v for k, v in values.items() if not (callable(v) and v is getattr(kind, k, None))}
+    named_by = getattr(part, "named_by", None)
     return {
-        "name": kind.__name__.lower(),
+        "name": getattr(part, named_by) if named_by else kind.__name__.lower(),
         "_target_": f"{kind.__module__}.{kind.__name__}",
     } | fields
 

@@ -23,6 +23,7 @@ from rntn.text.vocabulary import Vocabulary
 
 FORMAT_VERSION = 2
 _PARTS = ("encoder", "composer", "head", "task")
+_ASSETS = "assets/"
 
 
 def save(
@@ -39,7 +40,9 @@ def save(
         name: np.asarray(array, "f2" if half and name.startswith("encoder/tables/") else "f4")
         for name, array in flatten_dict(unfreeze(params["params"]), sep="/").items()
     }
-    parts = network.encoder, network.composer, network.head, task
+    encoder = network.encoder.pinned()
+    arrays |= {_ASSETS + name: array for name, array in encoder.to_arrays().items()}
+    parts = encoder, network.composer, network.head, task
     described = dict(zip(_PARTS, map(plugins.described, parts), strict=True))
     targets = [each["_target_"] for each in described.values()]
     vocabulary = network.encoder.vocabulary
@@ -79,8 +82,9 @@ def load(path: str | os.PathLike[str]) -> tuple[TreeModel, dict[str, Any], Task,
             if described["format_version"] > 1:  # Version 1's hash covered rntn's files too.
                 plugins.check_unchanged(target, described["sources"].get(target, ""))
         vocabulary = Vocabulary(described["words"], described["lowercase"], described["features"])
+        assets = {x[len(_ASSETS) :]: arrays.pop(x) for x in list(arrays) if x.startswith(_ASSETS)}
         network = TreeModel(
-            plugins.build(described["encoder"], Encoder, vocabulary=vocabulary),
+            plugins.build(described["encoder"], Encoder, vocabulary=vocabulary).from_arrays(assets),
             plugins.build(described["composer"], Composer),
             plugins.build(described["head"], Head, outputs=described["outputs"]),
         )

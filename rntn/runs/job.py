@@ -15,6 +15,7 @@ from rntn.data.settings import DataSettings, SplitSettings
 from rntn.errors import InputError
 from rntn.models import plugins
 from rntn.models.composer import Composer, NaryComposer
+from rntn.models.encoders.words import Encoder
 from rntn.models.methods import reads_syntax
 from rntn.models.model import Model, gold_of
 from rntn.runs.claiming import folder_for
@@ -24,6 +25,7 @@ from rntn.runs.starting import StartingModel
 from rntn.settings import Config
 from rntn.storage import digest
 from rntn.tasks.task import Task
+from rntn.text.vocabulary import Vocabulary
 from rntn.training.callbacks import Callback
 from rntn.training.optimizers import Optimizer
 from rntn.training.trial import class_weights
@@ -54,9 +56,16 @@ class Job:
         return bool(self.settings.sweep) or self.settings.out is None
 
     @property
+    def encoder(self) -> Encoder:
+        """The encoder, with no words yet."""
+        return _wordless(self.settings.encoder)
+
+    @property
     def data_key(self) -> str:
         """The same for jobs that can share their words, vectors and batches."""
         shared = [self.identity.get(key) for key in ("embedding", "init", "batch_size", "task")]
+        if type(self.encoder).inputs is not Encoder.inputs:
+            shared.append(self.identity["encoder"])
         data = self.dataset.hashes, self.identity["data"], self.settings.train.batches
         return digest([shared, data])
 
@@ -91,6 +100,7 @@ class Planner:
 
     def __call__(self, config: Config) -> Job:
         settings = check(config)
+        settings = replace(settings, encoder=_encoder_for(settings))
         loop = settings.train
         Optimizer.of(settings.optimizer, settings.schedule.name)
         init = self._init(loop.init) if loop.init else None
@@ -144,6 +154,23 @@ class Planner:
     ) -> Dataset:
         source = self._source(replace(data, shape="gold", supervision="phrases"), scores)
         return init.cut(source, data, split) if init else cut(source, data, split)
+
+
+def _wordless(encoder: Config) -> Encoder:
+    return plugins.build(encoder, Encoder, vocabulary=Vocabulary(()))
+
+
+def _encoder_for(settings: TrainSettings) -> Config:
+    """The encoder's section, with the run's precision and the exact version of what it reads."""
+    section, precision = settings.encoder, settings.train.precision
+    if hasattr(plugins.find(section["_target_"]), "precision"):
+        section = section | {"precision": precision}
+    elif precision != "float32":
+        raise InputError(f"train.precision={precision} needs encoder=pretrained")
+    encoder = _wordless(section)
+    if not encoder.uses_word_vectors and settings.embedding.name != "random":
+        raise InputError(f"embedding={settings.embedding.name}: this encoder uses no word vectors")
+    return section if (pinned := encoder.pinned()) is encoder else plugins.described(pinned)
 
 
 def _task_for(section: Config, dataset: Dataset) -> Config:

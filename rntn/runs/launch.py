@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
 import jax
@@ -21,6 +21,7 @@ from rntn.runs.writer import RunWriter, describe, is_finished
 from rntn.storage import cores
 from rntn.training.fit import Training, fit_together
 from rntn.training.step import TrainState
+from rntn.training.stepwise import StepwiseTraining
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +47,8 @@ def train_together(jobs: Sequence[Job], settings: LaunchSettings) -> Errors:
     jobs = sorted(jobs, key=lambda job: (job.program_key, job.folder))  # One order of locking.
     trials, stopping, errors = Trials(jobs), threading.Event(), {}
     fused = settings.mode == "vmap" or (settings.mode == "auto" and jax.default_backend() != "cpu")
+    if any(job.encoder.fine_tunes for job in jobs):  # One such run fills the machine.
+        fused, settings = False, replace(settings, workers=settings.workers or 1)
     devices = jax.local_devices() if fused else []
     groups = _fused_groups(jobs, trials, settings) if fused else [[job] for job in jobs]
 
@@ -127,6 +130,8 @@ def train_group(
             ]
             runs += runs[:1] * (width - len(active))
             trainer = started[active[0]].trainer
+            if isinstance(active[0], StepwiseTraining):
+                return [active[0].epoch(trainer, runs[0], advance)]
             return trainer.epoch(runs, devices, lambda part: advance(part * len(active)))
 
         fit_together(list(started), epoch)

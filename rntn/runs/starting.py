@@ -53,12 +53,14 @@ class StartingModel:
             ),
         }
         for group, (new, old) in pairs.items():
-            if plugins.described(new) != (wanted := plugins.described(old)):
-                name = wanted.pop("name").replace("wordencoder", "words")
+            given, wanted = map(_architecture, (new, old))
+            if given != wanted:
+                name = type(old).__name__.lower().replace("wordencoder", "words")
                 fields = [
                     f"{group}.{key}={json.dumps(value)}"
                     for key, value in wanted.items()
                     if key not in ("_target_", "reconstruction")
+                    and (key != "name" or getattr(old, "named_by", None))
                 ]
                 raise InputError(
                     f"train.init is another model; add {group}={name} {' '.join(fields)}"
@@ -93,3 +95,7 @@ def _texts_in_training(run: Run) -> Hashes:
     )
     rest = Counter(pool.tolist()) - Counter(text_hashes(run.scored("dev")[0]).tolist())
     return np.array(list(rest), np.uint64)
+
+
+def _architecture(part: object) -> Config:
+    return {key: value for key, value in plugins.described(part).items() if key != "precision"}

@@ -3,6 +3,7 @@
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from itertools import chain
 
 from rntn.runs.embedding import pretrained_vectors
@@ -50,4 +51,5 @@ def _prepare(job: Job) -> PreparedData:
         balanced=settings.train.batches == "balanced",
         vectors=vectors,
         inherited=job.init.vocabulary if job.init else None,
+        inputs=partial(job.encoder.inputs, reused=True),
     )

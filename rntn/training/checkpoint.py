@@ -39,9 +39,15 @@ class Checkpoint:
         write_arrays(self.path, _named(tree), header)
         write_history(self.folder, history)
 
-    def load(self, like: Any) -> tuple[Any, History]:
-        """The saved pytree, which must have the structure and shapes of `like`, and its history."""
-        (arrays, header), wanted = read_arrays(self.path), _named(like)
+    def load(self, like: Any, optional: str | None = None) -> tuple[Any, History]:
+        """The saved pytree, which must have the structure and shapes of `like`, and its history.
+
+        `optional` is a key of `like` that the file may lack.
+        """
+        arrays, header = read_arrays(self.path)
+        if optional and not any(name.startswith(f"{optional}/") for name in arrays):
+            like = {key: value for key, value in like.items() if key != optional}
+        wanted = _named(like)
         if not isinstance(header, dict) or "history" not in header:
             raise InputError(f"{self.path}: not the state of a run")
         if self.migrate and "identity" not in header:

@@ -84,6 +84,18 @@ class Trainer:
             for at, mean in enumerate(means.tolist())
         ]
 
+    def one_by_one(self, run: RunState, first: int) -> Iterator[tuple[TrainState, float]]:
+        """The state and the loss after each step of an epoch, from step `first`. `end` follows."""
+        order, state, seed = self._order(run)[first:], run.state, _dropout_seed(run)
+        for members in order[:, None]:
+            stack = self.sampler.examples.pack(members, *self.sampler.capacity(members))
+            batch = jax.tree.map(lambda array: array[0], stack)
+            state, loss = _step(self.learner, state, self.frozen, batch, run.hyper, seed)
+            yield state, float(loss)
+
+    def end(self, run: RunState) -> TrainState:
+        return _end(self.learner, run.state, run.hyper, run.epoch)
+
     def arguments(self, run: RunState) -> tuple[Any, ...]:
         """What one run's program is first called with, for measuring or exporting it."""
         order = self._order(run)
@@ -114,6 +126,7 @@ class Trainer:
         return jax.tree.map(lambda array: np.resize(array, (size, *array.shape[1:])), batches)
 
 
+_step = jax.jit(Learner.step, static_argnums=0, donate_argnums=1)
 _steps = jax.jit(Learner.steps, static_argnums=0, donate_argnums=1)
 _end = jax.jit(Learner.end_epoch, static_argnums=0, donate_argnums=1)
 

@@ -55,9 +55,7 @@ class Training(Generic[State]):
     @property
     def best_epoch(self) -> int:
         """The earliest of the epochs with the highest score."""
-        if not self.score:
-            return len(self.history)
-        return int(np.argmax([self.start_score, *map(self.score, self.history)]))
+        return self._best_of(self.history)
 
     @property
     def unfinished(self) -> bool:
@@ -70,12 +68,10 @@ class Training(Generic[State]):
         for each in (self.checkpoint, *others):
             if each and each.path.exists():
                 try:
-                    saved, self.history = each.load({"state": self.state, "best": self.best})
+                    self._load(each)
                 except InputError as error:
                     log.warning("cannot resume from %s", error)
                     continue
-                self.state = jax.device_put(saved["state"])
-                self.best = saved["best"] if self.best_epoch else self.best
                 log.info("resuming %s after epoch %d", each.folder, len(self.history))
                 if each is self.checkpoint and not each.migrate:
                     write_history(each.folder, self.history)
@@ -104,6 +100,16 @@ class Training(Generic[State]):
         self.history.append(line)
         for callback in self.callbacks:
             callback(line)
+
+    def _best_of(self, history: History) -> int:
+        if not self.score:
+            return len(history)
+        return int(np.argmax([self.start_score, *map(self.score, history)]))
+
+    def _load(self, checkpoint: Checkpoint) -> None:
+        saved, self.history = checkpoint.load({"state": self.state, "best": self.best})
+        self.state = jax.device_put(saved["state"])
+        self.best = saved["best"] if self.best_epoch else self.best
 
     def _save(self, history: History) -> None:
         if self.checkpoint:

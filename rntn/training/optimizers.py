@@ -13,7 +13,7 @@ import optax
 from jaxtyping import Array, ArrayLike, Float
 
 from rntn.errors import InputError
-from rntn.models.encoders.words import Tables, rows_of
+from rntn.models.encoders.words import TUNED, Tables, rows_of
 from rntn.models.network import Params
 from rntn.models.plugins import find
 from rntn.training.settings import Hyperparameters, OptimizerSettings
@@ -65,6 +65,7 @@ class Optimizer:
     schedule: str = "constant"
     tensors: tuple[str, ...] = ()
     """The names of the composer's weights that are in the group `tensor`."""
+    tunes_encoder: bool = False
 
     @classmethod
     def of(
@@ -115,6 +116,10 @@ class Optimizer:
             name: optax.chain(_l2(l2 * hyper["l2_scale"]), self._at(rate, hyper))
             for name, (rate, l2) in groups.items()
         }
+        if self.tunes_encoder:
+            # AdaGrad's steps soon shrink to nothing at a rate that is safe for pretrained weights.
+            rate, shrinks = factor * hyper["encoder_lr"], self.make in (adagrad, corenlp_adagrad)
+            chains[TUNED] = optax.chain(optax.adam(rate) if shrinks else self._at(rate, hyper))
         return optax.partition(chains, lambda params: jax.tree.map_with_path(self._group, params))
 
     def for_tables(self, hyper: Hyperparameters, factor: ArrayLike = 1.0) -> Transformation:
@@ -132,6 +137,8 @@ class Optimizer:
     def _group(self, path: Any, value: Array) -> str:
         part, *names = (each.key for each in path)
         is_bias = value.ndim < 2 or names[-1] == "bias"
+        if (part, names[0]) == ("encoder", TUNED):
+            return TUNED
         if part == "head":
             return "head_bias" if is_bias else "head"
         if part == "composer" and names[0] in self.tensors and not is_bias:

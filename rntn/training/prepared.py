@@ -1,6 +1,7 @@
 """What runs on the same data share: the vocabulary, the pretrained vectors and the batches."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +11,7 @@ from rntn.models.batching import encoded, for_inference
 from rntn.tasks.task import Task
 from rntn.text.vocabulary import Vocabulary
 from rntn.training.initialise import Vectors, aligned
-from rntn.trees.batches import Batch
+from rntn.trees.batches import Batch, Inputs
 from rntn.trees.sampler import BatchSampler
 from rntn.trees.trees import Trees
 
@@ -37,6 +38,7 @@ class PreparedData:
         balanced: bool = True,
         vectors: Any = None,
         inherited: Vocabulary | None = None,
+        inputs: Callable[[Trees], Inputs | None] = lambda trees: None,
     ) -> "PreparedData":
         """`vectors` are pretrained `WordVectors`; `inherited` is the vocabulary of `train.init`."""
         vocabulary = Vocabulary.of(splits["train"], lowercase)
@@ -48,7 +50,8 @@ class PreparedData:
             pretrained = aligned(vectors.words, vectors.matrix, vocabulary, learned)
             vectors_hash = hashlib.sha256(np.ascontiguousarray(vectors.matrix).data).hexdigest()
         examples = {
-            name: encoded(trees, vocabulary, task.targets(trees)) for name, trees in splits.items()
+            name: encoded(trees, vocabulary, task.targets(trees), inputs(trees))
+            for name, trees in splits.items()
         }
         sampler = BatchSampler(examples.pop("train"), batch_size, balanced)
         held_out = {name: list(for_inference(each)) for name, each in examples.items()}

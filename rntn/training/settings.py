@@ -28,6 +28,7 @@ class LoopSettings:
     patience: Count | None = None
     class_weights: Literal["balanced"] | tuple[Amount, ...] | None = None
     label_smoothing: Rate = 0.0
+    precision: Literal["float32", "bfloat16"] = "float32"
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class OptimizerSettings:
     eps: Annotated[float, Ge(1e-30)] | None
     reset: bool
     clip: Annotated[float, Gt(0)] | None = None
+    encoder_lr: Amount = 3e-5
     target: str | None = None
     arguments: dict[str, Any] = field(default_factory=dict)
     """The section's other keys, which go to `_target_`."""

@@ -9,7 +9,7 @@ import optax
 from jax import lax
 from jaxtyping import Array, ArrayLike, Float, Int, UInt32
 
-from rntn.models.encoders.words import Tables, rows_of
+from rntn.models.encoders.words import TUNED, Tables, rows_of
 from rntn.models.model import loss_targets
 from rntn.models.network import Params, TreeModel
 from rntn.models.noise import Dropout
@@ -28,7 +28,7 @@ class TrainState(NamedTuple):
     params_moments: optax.OptState
     tables_moments: optax.OptState
     averaged: Params
-    """A moving average of `params`, updated at each step."""
+    """A moving average of `params`, updated at each step. It leaves out fine-tuned weights."""
     averaged_vectors: Float[Array, "words dim"]
     """A moving average of the word vectors. It is updated only once an epoch, because touching
     the whole table at each step would cost more than the sparse updates save."""
@@ -37,7 +37,8 @@ class TrainState(NamedTuple):
     @property
     def weights(self) -> tuple[Params, Tables]:
         """The weights that are evaluated and saved."""
-        return self.averaged, self.tables | {"vector": self.averaged_vectors}
+        encoder = self.params["encoder"] | self.averaged["encoder"]
+        return self.averaged | {"encoder": encoder}, self.tables | {"vector": self.averaged_vectors}
 
 
 def joined(params: Params, tables: Tables) -> dict[str, Params]:
@@ -51,6 +52,10 @@ def split(variables: dict[str, Params]) -> tuple[Params, Tables]:
     return variables["params"] | {"encoder": encoder}, dict(encoder.pop("tables"))
 
 
+def _to_average(params: Params) -> Params:
+    return params | {"encoder": {k: v for k, v in params["encoder"].items() if k != TUNED}}
+
+
 @dataclass(frozen=True)
 class Learner:
     """All that a compiled training program depends on, besides the shapes of its arguments."""
@@ -61,7 +66,8 @@ class Learner:
 
     def init(self, params: Params, tables: Tables, hyper: Hyperparameters) -> TrainState:
         moments: tuple[Any, Any] = self._fresh_moments(params, tables, hyper)
-        return TrainState(params, tables, *moments, params, tables["vector"], jnp.zeros((), int))
+        averages = _to_average(params), tables["vector"]
+        return TrainState(params, tables, *moments, *averages, jnp.zeros((), int))
 
     def loss(
         self, params: Params, rows: Tables, batch: Batch, hyper: Hyperparameters, seed: Seed
@@ -107,7 +113,7 @@ class Learner:
 
         # The average starts with a short memory, so that the first weights are soon forgotten.
         decay = jnp.minimum(hyper["average"], state.updates / (state.updates + 10))
-        averaged: Any = optax.incremental_update(params, state.averaged, 1 - decay)
+        averaged: Any = optax.incremental_update(_to_average(params), state.averaged, 1 - decay)
         moments = params_moments, tables_moments
         averages = averaged, state.averaged_vectors
         return TrainState(params, tables, *moments, *averages, state.updates + 1), loss

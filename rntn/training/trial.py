@@ -9,7 +9,7 @@ import numpy as np
 from rntn.errors import InputError
 from rntn.models import plugins
 from rntn.models.composer import Composer
-from rntn.models.encoders.words import Encoder, Tables
+from rntn.models.encoders.words import TUNED, Encoder, Tables
 from rntn.models.model import Model
 from rntn.models.network import Params, TreeModel
 from rntn.tasks.heads import Head
@@ -26,6 +26,7 @@ from rntn.training.settings import (
     hyperparameters,
 )
 from rntn.training.step import Learner, TrainState, joined, split
+from rntn.training.stepwise import StepwiseTraining
 from rntn.trees.batches import has_target
 from rntn.trees.trees import UNLABELLED
 
@@ -82,14 +83,19 @@ class Trial:
             *(settings.optimizer, settings.schedule, settings.regularise, settings.train),
             settings.finetune if init else FinetuneSettings(),
         )
-        steps = settings.train.epochs * -(-len(data.splits["train"]) // settings.train.batch_size)
+        steps = settings.train.epochs * data.sampler.steps
         hyper |= {"optimizer": traced, "steps": np.float32(steps)}
         if settings.train.class_weights is not None:
             hyper["class_weights"] = class_weights(
                 settings.train.class_weights, data.sampler.examples.targets, task
             )
+        optimizer = replace(optimizer, tunes_encoder=TUNED in params["encoder"])
         learner = Learner(network, task, optimizer)
         state = jax.jit(Learner.init, static_argnums=0)(learner, params, tables, hyper)
+        if optimizer.tunes_encoder:
+            # One copy of these is enough. The first step uses them up, and `initial` with them.
+            params["encoder"][TUNED] = state.params["encoder"][TUNED]
+            model = replace(model, params=joined(params, split(model.params)[1]))
         first = RunState(state, hyper, settings.seed, data_seed, epoch=1)
         return cls(settings, data, model, Trainer(learner, data.sampler, frozen), first)
 
@@ -129,7 +135,7 @@ class Trial:
             * len(examples.word_ids)
             / len(examples.trees)
         )
-        return Training(
+        return (StepwiseTraining if self.initial.network.encoder.fine_tunes else Training)(
             self.first.state,
             loop.epochs,
             weights=lambda state: state.weights,

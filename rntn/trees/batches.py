@@ -4,7 +4,7 @@ The fold works on a buffer of rows: `capacity.leaves` rows for the leaves, then 
 inner nodes, deepest first, so that every node comes after its children. Unused rows are padding.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -18,6 +18,10 @@ from rntn.trees.trees import UNLABELLED, Trees, ranges
 
 NO_TREE = -1
 NO_WORD = np.iinfo(np.int32).max
+
+Inputs = Callable[[Int[np.ndarray, " words"], int], Any]
+"""`inputs(words, leaves)` gives a batch's own pytree of arrays, from the indices in `trees.words`
+of its leaves and from their number with padding."""
 
 
 class Capacity(NamedTuple):
@@ -60,6 +64,7 @@ class Batch(struct.PyTreeNode):
         nodes: Each node's index in the `Trees` that the batch came from; -1 for padding.
         roots: Each tree's root among the batch's nodes. A missing tree points to a padding node.
         features: For each node, the ids of its syntactic features, if the trees have any.
+        inputs: What the encoder's `inputs` gave for this batch, if it has any.
 
     >>> trees = rntn.parse_trees("(1 (2 not) (3 good)) (4 superb)")
     >>> [batch] = rntn.batches(trees, rntn.Vocabulary.of(trees))
@@ -89,6 +94,7 @@ class Batch(struct.PyTreeNode):
     """The number of words, if the batch is not padded."""
     gathered: bool = struct.field(pytree_node=False, default=False)
     """True in a sparse update, where the word tables hold just the rows of `words`."""
+    inputs: Any = None
 
     @property
     def size(self) -> Int[Array, ""]:
@@ -137,6 +143,7 @@ class Examples:
     features: Mapping[str, np.ndarray] = field(default_factory=dict)
     counts: tuple[tuple[str, int], ...] = ()
     headed: bool = False
+    inputs: Inputs | None = None
 
     def pack(self, members: Int[np.ndarray, "batches trees"], capacity: Capacity) -> Batch:
         """A stack of batches, one for each row of `members`: indices of trees, or `NO_TREE`."""
@@ -186,6 +193,10 @@ class Examples:
         labels, targets = padded(trees.labels[nodes], UNLABELLED), self.targets[nodes]
         known = has_target(targets)
         targets[~known] = 0
+        inputs = None
+        if self.inputs:
+            words = np.split(trees.starts[nodes[leaves]], np.bincount(batch[leaves]).cumsum()[:-1])
+            inputs = jax.tree.map(lambda *x: np.stack(x), *(self.inputs(x, size) for x in words))
         return Batch(
             labels,
             padded(targets, 0),
@@ -199,6 +210,7 @@ class Examples:
             self.counts,
             self.headed,
             "pair" in trees.features,
+            inputs=inputs,
         )
 
 

@@ -30,6 +30,11 @@ class BatchSampler:
     def trees(self) -> Trees:
         return self.examples.trees
 
+    @property
+    def steps(self) -> int:
+        """How many batches an epoch has."""
+        return -(-len(self.trees) // self.batch_size)
+
     @cached_property
     def lengths(self) -> Int[np.ndarray, " trees+1"]:
         """The words in each tree, and then in `NO_TREE`."""
@@ -40,7 +45,7 @@ class BatchSampler:
         if not self.balanced:
             return self.cut(shuffled)
         rising = shuffled[np.argsort(self.lengths[shuffled], kind="stable")]
-        batches = -(-len(rising) // self.batch_size)
+        batches = self.steps
         bands = np.pad(rising, (-len(rising) % batches, 0), constant_values=NO_TREE)
         return rng.permuted(bands.reshape(-1, batches), axis=1).T
 

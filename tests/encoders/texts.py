@@ -54,3 +54,12 @@ def leaves(encoder, params, batch):
 
 def in_reading_order(encoder, params, trees, batch):
     return np.asarray(leaves(encoder, params, batch))[np.argsort(trees.positions)]
+
+
+def encoded(encoder, trees):
+    """The leaves of an encoder that needs no training, in the true order of the words."""
+    [batch] = rntn.batches(trees, encoder)
+    params = {"params": {"tables": {"vector": np.zeros((1, 1), np.float32)}}}
+    if encoder.fine_tunes:
+        params = init(encoder, batch)
+    return in_reading_order(encoder, params, trees, batch)

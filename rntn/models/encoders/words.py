@@ -1,10 +1,12 @@
 """What an encoder is, and the simplest one: a table of word vectors."""
 
-from typing import Annotated, Any
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 from annotated_types import Ge, Le
 from jaxtyping import Array, Float
 
@@ -12,7 +14,11 @@ from rntn.models.composer import Word
 from rntn.models.fold import take
 from rntn.models.noise import Noise, dropped
 from rntn.text.vocabulary import Vocabulary
-from rntn.trees.batches import Batch
+from rntn.trees.batches import Batch, Inputs
+from rntn.trees.trees import Trees
+
+TUNED = "tuned"
+"""The name, among an encoder's parameters, of the pretrained weights that it fine-tunes."""
 
 Tables = dict[str, Any]
 """A row for each word: the composer's `word_shapes` and, if there are any, `pretrained` vectors."""
@@ -37,11 +43,52 @@ class Encoder(nn.Module):
     vocabulary: Vocabulary
     dim: Annotated[int, Ge(1), Le(4096)] | None = None
 
+    named_by: ClassVar[str | None] = None
+    """The field that a config's `encoder.name` sets, if the name is more than a label."""
+    uses_word_vectors: ClassVar[bool] = True
+
     def encode(
         self, vectors: Float[Array, "leaves dim"], batch: Batch
     ) -> Float[Array, "leaves width"]:
         """`batch.sentences` and `batch.positions` say where each leaf stands."""
         raise NotImplementedError(f"{type(self).__name__} needs an encode(vectors, batch) method")
+
+    @property
+    def fine_tunes(self) -> bool:
+        """Whether it has pretrained weights to train, under the name `tuned`.
+
+        They get `optimizer.encoder_lr`, and neither L2 nor a moving average. The run is trained
+        alone and a batch at a time, and is saved within its epochs.
+        """
+        return False
+
+    @nn.nowrap
+    def inputs(self, trees: Trees, reused: bool = False) -> Inputs | None:
+        """A function `(words, leaves)` that makes each batch's `inputs` in NumPy, or None.
+
+        `words` are the indices in `trees.words` of the batch's leaves. Unless the encoder
+        `fine_tunes`, the shapes may depend only on `leaves`, their number with padding.
+
+        Args:
+            trees: All the trees that the batches come from.
+            reused: Whether they will be read many times, as in training.
+        """
+        return None
+
+    @nn.nowrap
+    def pinned(self) -> "Encoder":
+        """This encoder, with fields that name the exact version of any files that it reads."""
+        return self
+
+    @nn.nowrap
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """What a saved model must hold for this encoder, besides its parameters and fields."""
+        return {}
+
+    @nn.nowrap
+    def from_arrays(self, arrays: Mapping[str, np.ndarray]) -> "Encoder":
+        """This encoder with what `to_arrays` gave. It may keep that in a field named `assets`."""
+        return self
 
     @nn.nowrap
     def table_shapes(self, word_shapes: dict[str, tuple[int, ...]]) -> dict[str, tuple[int, ...]]:
