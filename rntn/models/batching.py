@@ -9,6 +9,7 @@ from rntn.models.encoders.words import Encoder
 from rntn.text.vocabulary import Vocabulary
 from rntn.trees.batches import Batch, Capacity, Examples, Inputs, first_words
 from rntn.trees.sampler import BatchSampler, in_order, roomy
+from rntn.trees.skeleton import SkeletonTrees
 from rntn.trees.trees import Trees
 
 BATCH_WORDS = 2048
@@ -50,19 +51,23 @@ def encoded(
     vocabulary: Vocabulary,
     targets: np.ndarray | None = None,
     inputs: Inputs | None = None,
+    nary: bool = True,
 ) -> Examples:
-    """`targets` are by default the trees' own real-valued ones, or else their labels."""
+    """`targets` are by default the trees' own real-valued ones, or else their labels.
+
+    Without `nary` the batches are quicker to pack, but serve only composers of two children.
+    """
     if targets is None:
         targets = trees.labels if trees.targets is None else trees.targets
     word_ids = vocabulary.ids(trees.words)
-    features = {k: trees.features[k] for k in ("head", "partial") if k in trees.features}
+    features = {"head": trees.features["head"]} if "head" in trees.features else {}
     if "position" in trees.features:
         # A text of several dependency trees counts in each of them, but is read as one sentence.
         features["position"] = trees.feature("position").copy()
         features["position"][trees.is_leaf] = trees.positions - first_words(trees)
     features |= vocabulary.feature_ids(trees)
-    headed = "head" in features and bool(((features["head"] >= 0) | trees.feature("pair")).all())
-    return Examples(trees, word_ids, targets, features, vocabulary.feature_counts, headed, inputs)
+    skeleton = SkeletonTrees.of(trees) if nary else None
+    return Examples(trees, word_ids, targets, features, vocabulary.feature_counts, skeleton, inputs)
 
 
 def for_inference(examples: Examples) -> Iterator[Batch]:

@@ -38,30 +38,9 @@ def compose_batch(
 
     leaves = each("leaf", seeds[:size], _rows(features, slice(size)), words)
     if isinstance(composer, NaryComposer):
-        heads = _by_row(batch, "head", -1).at[:size].set(jnp.arange(size))
-        nodes = _Node(heads, _by_row(batch, "partial", 0) > 0, fold_in(seeds, 1), features)
-
-        def with_words(rows: Int[Array, " n"]) -> _Node:
-            chosen = take(nodes, rows)
-            return chosen._replace(word=_words_at(leaves, chosen.word))
-
-        inner, (left, right) = jnp.arange(size, 2 * size), batch.layout.children.T
-        if batch.headed:
-            left = right = jnp.where(nodes.partial[left], right, left)
-        left_is_partial = take(nodes.partial, batch.layout.children[:, 0])
-        given = with_words(inner).word, with_words(left), with_words(right), left_is_partial
-        no_states = each("zero_state", seeds[:size], None)
-        messages = each("message", seeds[:size], _rows(features, slice(size)), leaves, no_states)
-        empty = jax.tree.map(jnp.zeros_like, messages)
-        sums = fold(_AddChild(composer, batch.headed), shared, empty, given, batch.layout, plain)
-
-        def readouts(rows: Int[Array, " n"] | None) -> Array:
-            rows = jnp.arange(2 * size) if rows is None else rows
-            node = with_words(rows)
-            states = each("compose", node.seed, node.features, node.word, take(sums, rows))
-            return each("readout", take(noise.seeds("leaf"), rows), None, states)
-
-        return Composed(readouts, jnp.zeros(()))
+        return Composed(
+            _nary(composer, shared, leaves, features, batch, noise, plain), jnp.zeros(())
+        )
 
     family = None
     if reads_syntax(composer):
@@ -81,16 +60,15 @@ def compose_batch(
 
 def row_features(words: Word, batch: Batch) -> Features:
     """The features of every row. The compiler drops those that the composer does not read."""
-    size, counts = len(batch.slots), dict(batch.counts)
-    heads = _by_row(batch, "head", -1).at[:size].set(jnp.arange(size))
+    heads, counts = _heads(batch), dict(batch.counts)
     return Features(
         # A padding row has the length 1, since a composer may divide by it.
         jnp.maximum(jnp.asarray(batch.lengths)[batch.layout.nodes], 1),
         category=_by_row(batch, "category", 0),
         relation=_by_row(batch, "relation", 0),
         rule=_by_row(batch, "rule", 0),
-        head=_words_at(words["vector"], heads),
-        head_id=_words_at(take(batch.words, batch.slots), heads),
+        head=_take_or_zeros(words["vector"], heads),
+        head_id=_take_or_zeros(take(batch.words, batch.slots), heads),
         categories=counts.get("category", 1),
         relations=counts.get("relation", 1),
         rules=counts.get("rule", 1),
@@ -106,41 +84,81 @@ class _Compose:
 
 
 class _Node(NamedTuple):
-    word: Any
-    partial: Any
     seed: Any
     features: Features
+    word: Any
+    """What `leaf` made of its own word, or zeros."""
+
+
+def _nary(
+    composer: Composer,
+    shared: Variables,
+    leaves: Any,
+    features: Features,
+    batch: Batch,
+    noise: Noise,
+    plain: bool,
+) -> Callable[[Int[Array, " n"] | None], Array]:
+    """The fold's state is the sum of the messages that a node has had so far."""
+    size, skeleton, seeds = len(batch.slots), batch.skeleton, fold_in(noise.seeds("cell"), 1)
+    assert skeleton is not None
+    heads, method = _heads(batch), partial(call, composer)
+
+    def nodes_at(rows: Int[Array, " n"]) -> _Node:
+        return _Node(
+            take(seeds, rows), take(features, rows), _take_or_zeros(leaves, take(heads, rows))
+        )
+
+    words = _Node(seeds[:size], _rows(features, slice(size)), leaves)
+    seed, node, word = _first(words)
+    like = method("message", shared, seed, node, word, method("zero_state", shared, seed, None))
+    none = jax.tree.map(jnp.zeros_like, like)
+
+    # Nodes with no children need no loop, and they share the work on their sum of zeros.
+    slots = nodes_at(skeleton.rows)
+    their_parents = take(slots.word, jnp.maximum(skeleton.parents, 0))
+    messages = jax.vmap(partial(_message, composer, shared), (0, None, 0))(
+        words, none, their_parents
+    )
+    first = jax.tree.map(
+        lambda x: jax.ops.segment_sum(x, skeleton.parents, len(skeleton.rows)), messages
+    )
+    child, parent = children_of(skeleton.owners, skeleton.layout.children)
+    given = take(slots, child), take(slots.word, parent)
+    sums = fold(_AddChild(composer), shared, first, given, skeleton.layout, plain)
+
+    def readouts(rows: Int[Array, " n"] | None) -> Array:
+        rows = jnp.arange(2 * size) if rows is None else rows
+        node, slot = nodes_at(rows), take(skeleton.slots, rows)
+        totals = jnp.where(slot < 0, -1, take(skeleton.totals, jnp.maximum(slot, 0)))
+        states = jax.vmap(partial(method, "compose", shared))(*node, _take_or_zeros(sums, totals))
+        return jax.vmap(partial(method, "readout", shared))(
+            take(noise.seeds("leaf"), rows), None, states
+        )
+
+    return readouts
 
 
 @dataclass(frozen=True)
 class _AddChild:
-    """A binary step of an n-ary node. The fold's state is the sum of the messages so far.
-
-    A partial child is the same node with fewer children, so its sum is passed on. Any other child
-    is complete: it is composed, and sends its message.
-    """
-
     composer: Composer
-    headed: bool
-    """In a dependency tree exactly one child is complete, which halves the work."""
 
     def __call__(self, shared: Variables, left: States, right: States, given: Any) -> States:
-        return jax.vmap(partial(self._step, shared))(left, right, *given)
+        child, word = given
+        message = jax.vmap(partial(_message, self.composer, shared))(child, left, word)
+        return jax.tree.map(jnp.add, right, message)
 
-    def _step(self, shared: Variables, left: Any, right: Any, word: Any, *given: Any) -> Any:
-        left_node, right_node, left_is_partial = given
 
-        def message(child: _Node, messages: Any) -> Any:
-            method = partial(call, self.composer)
-            state = method("compose", shared, child.seed, child.features, child.word, messages)
-            return method("message", shared, fold_in(child.seed, 2), child.features, word, state)
+def _message(composer: Composer, shared: Variables, child: _Node, messages: Any, word: Any) -> Any:
+    """Compose a child from its own children's messages, and give what it sends to its parent."""
+    state = call(composer, "compose", shared, *child, messages)
+    return call(composer, "message", shared, fold_in(child.seed, 2), child.features, word, state)
 
-        if self.headed:
-            head, dependent = _where(left_is_partial, (left, right), (right, left))
-            return jax.tree.map(jnp.add, head, message(left_node, dependent))
-        sides = (left_node, left), (right_node, right)
-        parts = [_where(child.partial, sums, message(child, sums)) for child, sums in sides]
-        return jax.tree.map(jnp.add, *parts)
+
+def _heads(batch: Batch) -> Int[Array, " rows"]:
+    """The leaf that has each row's head word, or -1."""
+    size = len(batch.slots)
+    return _by_row(batch, "head", -1).at[:size].set(jnp.arange(size))
 
 
 def _by_row(batch: Batch, name: str, none: int) -> Int[Array, " rows"]:
@@ -149,14 +167,10 @@ def _by_row(batch: Batch, name: str, none: int) -> Int[Array, " rows"]:
     return jnp.asarray(batch.features[name])[batch.layout.nodes]
 
 
-def _words_at(leaves: Any, heads: Int[Array, " n"]) -> Any:
-    """The given leaves' values, and zeros for -1."""
-    rows = take(leaves, jnp.maximum(heads, 0))
-    return jax.vmap(_where)(heads >= 0, rows, jax.tree.map(jnp.zeros_like, rows))
-
-
-def _where(condition: Array, yes: Any, no: Any) -> Any:
-    return jax.tree.map(partial(jnp.where, condition), yes, no)
+def _take_or_zeros(tree: Any, rows: Int[Array, " n"]) -> Any:
+    """The given rows, and zeros for -1."""
+    masked = jax.vmap(lambda row, values: jnp.where(row >= 0, values, 0))
+    return jax.tree.map(partial(masked, rows), take(tree, jnp.maximum(rows, 0)))
 
 
 def _rows(tree: Any, rows: slice) -> Any:

@@ -16,6 +16,7 @@ from jaxtyping import Array, Bool, Float, Int, UInt64
 from rntn.errors import InputError
 from rntn.models import saving
 from rntn.models.batching import encoded, for_inference
+from rntn.models.composer import NaryComposer
 from rntn.models.encoders.words import projected
 from rntn.models.network import TreeModel
 from rntn.tasks.classify import Classify, distributions
@@ -153,7 +154,8 @@ class Model:
             wanted = "pairs of sentences" if self.task.pairs else "single texts, not pairs"
             raise InputError(f"this model takes {wanted}")
         inputs = self.network.encoder.inputs(trees)
-        return for_inference(encoded(trees, self.vocabulary, targets, inputs))
+        nary = isinstance(self.network.composer, NaryComposer)
+        return for_inference(encoded(trees, self.vocabulary, targets, inputs, nary))
 
     @cached_property
     def _on_device(self) -> dict[str, Any]:

@@ -61,13 +61,17 @@ class Job:
         return _wordless(self.settings.encoder)
 
     @property
+    def is_nary(self) -> bool:
+        return issubclass(plugins.find(self.settings.model["_target_"]), NaryComposer)
+
+    @property
     def data_key(self) -> str:
         """The same for jobs that can share their words, vectors and batches."""
         shared = [self.identity.get(key) for key in ("embedding", "init", "batch_size", "task")]
         if type(self.encoder).inputs is not Encoder.inputs:
             shared.append(self.identity["encoder"])
         data = self.dataset.hashes, self.identity["data"], self.settings.train.batches
-        return digest([shared, data])
+        return digest([shared, data, self.is_nary])
 
     @property
     def program_key(self) -> str:
@@ -75,7 +79,12 @@ class Job:
         settings = self.settings
         optimizer, traced = Optimizer.of(settings.optimizer, settings.schedule.name)
         optional = settings.optimizer.clip, settings.optimizer.word_lr, settings.train.class_weights
-        structure = [repr(optimizer), list(traced), [each is None for each in optional]]
+        structure = [
+            repr(optimizer),
+            settings.optimizer.word_lr == 0,
+            list(traced),
+            [each is None for each in optional],
+        ]
         return self.data_key + digest([settings.model, settings.encoder, settings.head, structure])
 
     def callback(self) -> Callback:

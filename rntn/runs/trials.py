@@ -52,4 +52,5 @@ def _prepare(job: Job) -> PreparedData:
         vectors=vectors,
         inherited=job.init.vocabulary if job.init else None,
         inputs=partial(job.encoder.inputs, reused=True),
+        nary=job.is_nary,
     )

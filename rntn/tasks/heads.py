@@ -61,7 +61,9 @@ class Softmax(Head):
         columns = sum(self.merged) or self.outputs
         kernel = self.param("kernel", initial[0], (vectors.shape[1], columns))
         # Classes come first in memory, because reducing over a short last axis is slow.
-        logits = kernel.T @ vectors.T + self.param("bias", initial[1], (columns,))[:, None]
+        # The barrier keeps XLA from turning the kernel's gradient into a slow, transposed product.
+        transposed = jax.lax.optimization_barrier(kernel.T)
+        logits = transposed @ vectors.T + self.param("bias", initial[1], (columns,))[:, None]
         if self.merged:
             classes = jnp.split(logits, np.cumsum(self.merged)[:-1])
             logits = jnp.stack([jax.nn.logsumexp(each, 0) for each in classes])

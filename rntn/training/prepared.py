@@ -39,6 +39,7 @@ class PreparedData:
         vectors: Any = None,
         inherited: Vocabulary | None = None,
         inputs: Callable[[Trees], Inputs | None] = lambda trees: None,
+        nary: bool = False,
     ) -> "PreparedData":
         """`vectors` are pretrained `WordVectors`; `inherited` is the vocabulary of `train.init`."""
         vocabulary = Vocabulary.of(splits["train"], lowercase)
@@ -50,7 +51,7 @@ class PreparedData:
             pretrained = aligned(vectors.words, vectors.matrix, vocabulary, learned)
             vectors_hash = hashlib.sha256(np.ascontiguousarray(vectors.matrix).data).hexdigest()
         examples = {
-            name: encoded(trees, vocabulary, task.targets(trees), inputs(trees))
+            name: encoded(trees, vocabulary, task.targets(trees), inputs(trees), nary)
             for name, trees in splits.items()
         }
         sampler = BatchSampler(examples.pop("train"), batch_size, balanced)

@@ -63,6 +63,8 @@ class Learner:
     network: TreeModel
     task: Task
     optimizer: Optimizer
+    trains_words: bool = True
+    """False for `optimizer.word_lr=0`, which spares the word tables' gradient."""
 
     def init(self, params: Params, tables: Tables, hyper: Hyperparameters) -> TrainState:
         moments: tuple[Any, Any] = self._fresh_moments(params, tables, hyper)
@@ -94,6 +96,8 @@ class Learner:
     ) -> tuple[TrainState, Float[Array, ""]]:
         """Update the parameters, and of the tables only the rows of the batch's words."""
         rows, frozen_rows = rows_of((state.tables, frozen), batch)
+        if not self.trains_words:
+            rows, frozen_rows = {}, rows | frozen_rows
         loss, grads = jax.value_and_grad(
             lambda params, rows: self.loss(params, rows | frozen_rows, batch, hyper, seed), (0, 1)
         )(state.params, rows)
@@ -105,11 +109,12 @@ class Learner:
             grads[0], state.params_moments, state.params
         )
         params: Any = optax.apply_updates(state.params, updates)
-        row_grads = _with_l2(grads[1], rows, batch, hyper)
-        tables, tables_moments = update_rows(
-            self.optimizer.for_tables(hyper, factor),
-            *(state.tables, state.tables_moments, rows, row_grads, batch),
-        )
+        tables, tables_moments = state.tables, state.tables_moments
+        if self.trains_words:
+            tables, tables_moments = update_rows(
+                self.optimizer.for_tables(hyper, factor),
+                *(tables, tables_moments, rows, _with_l2(grads[1], rows, batch, hyper), batch),
+            )
 
         # The average starts with a short memory, so that the first weights are soon forgotten.
         decay = jnp.minimum(hyper["average"], state.updates / (state.updates + 10))

@@ -90,7 +90,7 @@ class Trial:
                 settings.train.class_weights, data.sampler.examples.targets, task
             )
         optimizer = replace(optimizer, tunes_encoder=TUNED in params["encoder"])
-        learner = Learner(network, task, optimizer)
+        learner = Learner(network, task, optimizer, trains_words=settings.optimizer.word_lr != 0)
         state = jax.jit(Learner.init, static_argnums=0)(learner, params, tables, hyper)
         if optimizer.tunes_encoder:
             # One copy of these is enough. The first step uses them up, and `initial` with them.

@@ -1,9 +1,6 @@
-"""Packing trees into batches of one fixed shape, ready for the fold.
+"""Packing trees into batches of one fixed shape, ready for the fold."""
 
-The fold works on a buffer of rows: `capacity.leaves` rows for the leaves, then as many for the
-inner nodes, deepest first, so that every node comes after its children. Unused rows are padding.
-"""
-
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -14,9 +11,10 @@ import numpy as np
 from flax import struct
 from jaxtyping import Array, Float, Int
 
-from rntn.trees.trees import UNLABELLED, Trees, ranges
+from rntn.trees.layout import NO_TREE, Layout, Members, Placed, argsort
+from rntn.trees.skeleton import Skeleton, SkeletonTrees
+from rntn.trees.trees import UNLABELLED, Trees
 
-NO_TREE = -1
 NO_WORD = np.iinfo(np.int32).max
 
 Inputs = Callable[[Int[np.ndarray, " words"], int], Any]
@@ -32,23 +30,8 @@ class Capacity(NamedTuple):
     """Distinct words, the unknown one included."""
     window: int
     """How many inner nodes the fold composes at a time; fewer than `leaves`."""
-
-
-class Layout(struct.PyTreeNode):
-    """Where a batch's nodes lie in the fold's buffer, and in which windows they are composed."""
-
-    rows: Int[Any, " nodes"]
-    """Each node's row."""
-    nodes: Int[Any, " rows"]
-    """Each row's node in the batch, or -1."""
-    children: Int[Any, "inner 2"]
-    parents: Int[Any, " rows"]
-    """Each row's place in the flattened `children`. Roots point to the last row, a padding row."""
-    starts: Int[Any, " inner"]
-    """The first inner node of each window. The last start is repeated to fill the array."""
-    steps: Int[Any, ""]
-    """How many windows there are."""
-    window: int = struct.field(pytree_node=False)
+    skeleton: int = sys.maxsize
+    """Nodes that have children, if there are fewer of those than `leaves`."""
 
 
 class Batch(struct.PyTreeNode):
@@ -84,10 +67,9 @@ class Batch(struct.PyTreeNode):
     slots: Int[Any, " leaves"]
     """Each leaf's place in `words`."""
     layout: Layout
+    skeleton: Skeleton | None
     counts: tuple[tuple[str, int], ...] = struct.field(pytree_node=False, default=())
     """How many ids each feature has."""
-    headed: bool = struct.field(pytree_node=False, default=False)
-    """Whether all the trees are dependency trees."""
     paired: bool = struct.field(pytree_node=False, default=False)
     """Whether each tree is a pair of sentences."""
     word_count: int | None = struct.field(pytree_node=False, default=None)
@@ -142,48 +124,21 @@ class Examples:
     """For each node: a class, with -1 for none, or real numbers, with NaN for none."""
     features: Mapping[str, np.ndarray] = field(default_factory=dict)
     counts: tuple[tuple[str, int], ...] = ()
-    headed: bool = False
+    skeleton: SkeletonTrees | None = None
+    """Only a composer of any number of children needs this."""
     inputs: Inputs | None = None
 
-    def pack(self, members: Int[np.ndarray, "batches trees"], capacity: Capacity) -> Batch:
+    def pack(self, members: Members, capacity: Capacity) -> Batch:
         """A stack of batches, one for each row of `members`: indices of trees, or `NO_TREE`."""
         trees, count, size = self.trees, len(members), capacity.leaves
-        sizes = np.where(members == NO_TREE, 0, trees.sizes[members])
-        nodes = ranges(trees.offsets[members.ravel()], sizes.ravel())
-        batch = np.repeat(np.arange(count), sizes.sum(1))
-        lengths = trees.lengths[nodes]
-        is_inner = lengths > 1
-
-        # `place` and `index` count through all the batches, `row` and `node` through one.
-        halves, origin = 2 * batch + is_inner, batch * 2 * size
-        order = _argsort(halves * size + is_inner * (size - 1 - trees.depths[nodes]))
-        place = np.empty_like(nodes)
-        place[order] = ranges(np.arange(2 * count) * size, np.bincount(halves, minlength=2 * count))
-        index = ranges(np.arange(count) * 2 * size, sizes.sum(1))
-        row, node = place - origin, index - origin
-
-        def padded(values: np.ndarray, padding: int, at: np.ndarray = index) -> np.ndarray:
-            kind = np.float32 if values.dtype.kind == "f" else np.int32
-            rows = np.full((count * 2 * size, *values.shape[1:]), padding, kind)
-            rows[at] = values
-            return rows.reshape(count, 2 * size, *values.shape[1:])
-
-        inner, leaves = np.flatnonzero(is_inner), np.flatnonzero(~is_inner)
-        children = np.zeros((count * 2 * size, 2), np.int32)
-        parents = np.full(len(nodes), 2 * size - 1)
-        for side, child in enumerate([inner - 2 * lengths[inner - 1], inner - 1]):
-            children[place[inner], side] = row[child]
-            parents[child] = 2 * (row[inner] - size) + side
-        children = np.ascontiguousarray(children.reshape(count, 2 * size, 2)[:, size:])
-        layout = Layout(
-            padded(row, 2 * size - 1),
-            padded(node, -1, place),
-            children,
-            padded(parents, 2 * size - 1, place),
-            *_windows(children, (sizes // 2).sum(1), capacity.window),
-            capacity.window,
-        )
-
+        placed = Placed.of(trees, members, size)
+        nodes, batch, row, padded = placed.nodes, placed.batch, placed.row, placed.by_node
+        sizes, lengths = np.where(members == NO_TREE, 0, trees.sizes[members]), trees.lengths[nodes]
+        leaves, layout = np.flatnonzero(lengths == 1), placed.layout(trees, capacity.window)
+        skeleton = None
+        if self.skeleton:
+            slots = min(capacity.skeleton, size)
+            skeleton = self.skeleton.pack(members, placed, slots, min(capacity.window, slots - 1))
         features = {name: values[nodes] for name, values in self.features.items()}
         if "head" in features:  # From a place in the node's own words to a leaf of the batch.
             first_leaf = row[np.arange(len(nodes)) - 2 * (lengths - 1)]
@@ -207,8 +162,8 @@ class Examples:
             {name: padded(values, -(name == "head")) for name, values in features.items()},
             *_distinct(leaf_words, capacity.words),
             layout,
+            skeleton,
             self.counts,
-            self.headed,
             "pair" in trees.features,
             inputs=inputs,
         )
@@ -230,7 +185,7 @@ def has_target(targets: np.ndarray) -> np.ndarray:
 def _distinct(
     leaf_words: Int[np.ndarray, "batches leaves"], limit: int
 ) -> tuple[Int[np.ndarray, "batches words"], Int[np.ndarray, "batches leaves"]]:
-    order = _argsort(leaf_words)
+    order = argsort(leaf_words)
     rising = np.take_along_axis(leaf_words, order, 1)
     ranks = np.cumsum(np.diff(rising, prepend=0) > 0, 1, np.int32)
     words = np.full((len(leaf_words), limit), NO_WORD, np.int32)
@@ -239,29 +194,3 @@ def _distinct(
     slots = np.empty_like(leaf_words)
     np.put_along_axis(slots, order, ranks, 1)
     return words, slots
-
-
-def _windows(
-    children: Int[np.ndarray, "batches inner 2"], used: Int[np.ndarray, " batches"], window: int
-) -> tuple[Int[np.ndarray, "batches inner"], Int[np.ndarray, " batches"]]:
-    """Each window begins at the first node whose children the window before it did not have."""
-    count, size, _ = children.shape
-    origins = np.arange(count) * size
-    last_child = np.maximum(children[..., 0], children[..., 1]) - size
-    waits_for = np.maximum.accumulate(np.maximum(last_child + 1, 0), 1) + origins[:, None]
-    starts = np.empty((count, size), np.int32)
-    start, steps = np.zeros(count, int), np.ones(count, np.int32)
-    for step in range(size):
-        starts[:, step] = start
-        blocked = np.searchsorted(waits_for.ravel(), origins + start, "right") - origins
-        following = np.minimum(blocked, start + window)
-        if not (unfinished := following < used).any():
-            break
-        start, steps = np.where(unfinished, following, start), steps + unfinished
-    starts[:, step:] = start[:, None]
-    return starts, steps
-
-
-def _argsort(keys: Int[np.ndarray, "*lead n"]) -> Int[np.ndarray, "*lead n"]:
-    """A stable argsort of keys below 2³¹. NumPy sorts values several times faster than indices."""
-    return np.sort(keys.astype(np.int64) << 32 | np.arange(keys.shape[-1])) & 0xFFFFFFFF

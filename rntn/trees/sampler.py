@@ -8,10 +8,9 @@ import jax
 import numpy as np
 from jaxtyping import Int
 
-from rntn.trees.batches import NO_TREE, Capacity, Examples
+from rntn.trees.batches import Capacity, Examples
+from rntn.trees.layout import NO_TREE, Members
 from rntn.trees.trees import Trees, ranges
-
-Members = Int[np.ndarray, "batches trees"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,12 +55,12 @@ class BatchSampler:
 
     def capacity(self, members: Members) -> list[Capacity]:
         """The usual shape for each batch, or a larger one for a batch that it cannot hold."""
-        leaves, words = self.lengths[members].sum(1), self._distinct_words(members)
+        usual, leaves = self._usual, self.lengths[members].sum(1)
+        fits = (leaves <= usual.leaves) & (self._distinct_words(members) <= usual.words)
+        fits &= self._skeleton_sizes(members) <= usual.skeleton
         return [
-            self._usual
-            if size <= self._usual.leaves and distinct <= self._usual.words
-            else roomy(size, self._usual.leaves)
-            for size, distinct in zip(leaves.tolist(), words.tolist(), strict=True)
+            usual if fitting else roomy(size, usual.leaves)
+            for size, fitting in zip(leaves.tolist(), fits.tolist(), strict=True)
         ]
 
     @cached_property
@@ -74,9 +73,22 @@ class BatchSampler:
         if not self.balanced:
             most = min(most, usual.sum(1).mean() + 3 * usual.sum(1).std())
         leaves = _round_up(max(most, 32), 16)
-        words = self._distinct_words(trial)[self.lengths[trial].sum(1) <= leaves]
-        enough = words.mean() + 6 * words.std() if len(words) > 30 else leaves + 1
-        return Capacity(leaves, min(_round_up(enough, 16), leaves + 1), _window(leaves))
+        trial = trial[self.lengths[trial].sum(1) <= leaves]
+        if len(trial) <= 30:  # Too few batches to tell how they vary.
+            return roomy(leaves, leaves)
+        words, skeleton = (
+            _round_up(max(each.mean() + 6 * each.std(), 1), 16)
+            for each in (self._distinct_words(trial), self._skeleton_sizes(trial))
+        )
+        return Capacity(leaves, min(words, leaves + 1), _window(leaves), skeleton)
+
+    def _skeleton_sizes(self, members: Members) -> Int[np.ndarray, " batches"]:
+        skeleton = self.examples.skeleton
+        return (
+            np.append(skeleton.sizes, 0)[members].sum(1)
+            if skeleton
+            else np.zeros(len(members), int)
+        )
 
     def _distinct_words(self, members: Members) -> Int[np.ndarray, " batches"]:
         lengths = self.lengths[members]

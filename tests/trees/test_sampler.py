@@ -6,7 +6,7 @@ from support import as_trees, chain, forests, random_tree
 from rntn import Trees, parse_trees, read_sst
 from rntn.models.batching import encoded
 from rntn.text.vocabulary import Vocabulary
-from rntn.trees.batches import NO_TREE
+from rntn.trees.layout import NO_TREE
 from rntn.trees.sampler import BatchSampler, in_order
 
 
