@@ -43,7 +43,7 @@ _EXPORTS = {
     "Model": "rntn.models.model",
     "Run": "rntn.runs.folder",
     "Parser": "rntn.parsing.parser",
-    "Prediction": "rntn.prediction.result",
+    "Prediction": "rntn.prediction.display",
     "Predictor": "rntn.prediction.predictor",
     "Trees": "rntn.trees.trees",
     "WordVectors": "rntn.embeddings.vectors",

@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -46,8 +47,12 @@ def page() -> str:
 def _entry(name: str) -> Iterator[str]:
     thing = getattr(rntn, name)
     yield from (f"### {name}", f"`rntn.{name}{_signature(thing)}`", _markdown(thing.__doc__))
-    members = vars(thing).items() if inspect.isclass(thing) else ()
-    for key, member in members:
+    # A base class that is not public has no entry of its own, so its members are listed here.
+    owners = takewhile(
+        lambda each: each is thing or each.__name__ not in rntn.__all__,
+        getattr(thing, "__mro__", ()),
+    )
+    for key, member in (item for owner in owners for item in vars(owner).items()):
         function = getattr(member, "__func__", member)
         is_member = callable(function) or hasattr(member, "__get__")
         if is_member and (key[0] != "_" or key == "__call__") and _is_described(function):

@@ -14,8 +14,8 @@ from rntn.text.lines import Lines
 from rntn.text.tables import Table
 
 if TYPE_CHECKING:
+    from rntn.prediction.display import Prediction
     from rntn.prediction.predictor import Predictor
-    from rntn.prediction.result import Prediction
     from rntn.prediction.rows import Row
 
 Results = Iterator[tuple["Row", "Prediction | None"]]

@@ -187,7 +187,7 @@ def _layout(head: bytes, path: Path) -> _Layout:
             raise InputError(f"{path}: not a vector file: it is {what}")
     if header := _HEADER.match(head, start):
         rows, dim = int(header[1]), int(header[2])
-        layout = _Layout(start, rows, dim, _is_binary(head[header.end() :], dim))
+        layout = _Layout(start, rows, dim, _is_binary(head[header.end() :], dim, path))
         if rows == 0:
             raise InputError(f"{path}: holds no vectors")
         lines = [] if layout.binary else _first_lines(head[header.end() :])
@@ -219,12 +219,13 @@ def _has_no_word(line: bytes) -> bool:
     return bool(_NUMBER.fullmatch(first)) and not first.isdigit() and not first.isalpha()
 
 
-def _is_binary(body: bytes, dim: int) -> bool:
+def _is_binary(body: bytes, dim: int, path: Path) -> bool:
     line = body.lstrip().partition(b"\n")[0]
     if _numbers_at_end(line) >= max(dim, 2):
         return False
     vector = body.partition(b" ")[2][: 4 * dim]
-    if _CONTROL.search(body[:4096]):
+    # A few floats may happen to be printable bytes. Then only the file's name tells.
+    if _CONTROL.search(body[:4096]) or (".bin" in path.suffixes and not _numbers_at_end(line)):
         return True
     return not vector.isascii() and not _numbers_at_end(line)
 

@@ -7,7 +7,7 @@ from html import escape
 import numpy as np
 
 from rntn.prediction.outline import Node, outline
-from rntn.prediction.result import Prediction
+from rntn.prediction.result import LabelledTree
 from rntn.prediction.style import MOST_CLASSES, Look, looks, score_look
 from rntn.storage import printable
 
@@ -25,7 +25,7 @@ _BOX_LETTERS = 140
 _NAME_LETTERS = 18
 
 
-def drawing(result: Prediction, anchor: str = "") -> str:
+def drawing(result: LabelledTree, anchor: str = "") -> str:
     """The tree, in a frame that scrolls if the window is too narrow. `anchor` is the root's id."""
     words, nodes = outline(result, _BOX_WORDS)
     words = [_cut(word, _MOST_LETTERS) for word in words]
@@ -72,7 +72,7 @@ def drawing(result: Prediction, anchor: str = "") -> str:
     )
 
 
-def look_of(result: Prediction, label: int, outputs: Sequence[float]) -> Look:
+def look_of(result: LabelledTree, label: int, outputs: Sequence[float]) -> Look:
     names = tuple(result.class_names)
     return looks(names)[label] if names else score_look(outputs[0], result.model.task)
 
@@ -110,7 +110,7 @@ def _paths(
     return f'<path d="{edges}"/>' + f'<path class="dotted" d="{dotted}"/>' * bool(heads)
 
 
-def _node(node: Node, result: Prediction, place: str, anchor: str) -> str:
+def _node(node: Node, result: LabelledTree, place: str, anchor: str) -> str:
     """A node with its name for screen readers, and the box that it opens."""
     if not node.outputs:
         return f'<b class="joint" style="{place}"></b>'

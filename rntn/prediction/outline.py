@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from rntn.prediction.result import Prediction
+from rntn.prediction.result import LabelledTree
 from rntn.storage import printable
 from rntn.text.normal import unescaped
 
@@ -23,7 +23,7 @@ class Node(NamedTuple):
     label: int
 
 
-def outline(result: Prediction, most_words: int) -> tuple[list[str], dict[int, Node]]:
+def outline(result: LabelledTree, most_words: int) -> tuple[list[str], dict[int, Node]]:
     """The words and the nodes, with all text safe to print. Children come before their parents.
 
     A phrase of over `most_words` words has its middle left out.
@@ -63,7 +63,7 @@ def shown(word: str) -> str:
     return printable(_QUOTES.get(word) or unescaped(word))
 
 
-def shown_text(result: Prediction) -> str:
+def shown_text(result: LabelledTree) -> str:
     """A prediction's text, safe to print. A bar divides the sentences of a pair."""
     texts = result.text.split("\t") if result.tree.has_pairs else [result.text]
     return " | ".join(" ".join(map(shown, text.split(" "))) for text in texts)

@@ -9,12 +9,12 @@ from pathlib import Path
 from rntn.errors import InputError
 from rntn.prediction.drawing import badge, drawing, look_of
 from rntn.prediction.outline import shown_text
-from rntn.prediction.result import Prediction
+from rntn.prediction.result import LabelledTree
 from rntn.prediction.style import looks
 from rntn.storage import printable
 
 
-def page(results: Iterable[Prediction]) -> Iterator[str]:
+def page(results: Iterable[LabelledTree]) -> Iterator[str]:
     """A whole page: the text with each sentence in its colour, and then the trees."""
     yield (
         '<!DOCTYPE html>\n<html lang="en" class="rntn-page">\n<head>\n<meta charset="utf-8">\n'
@@ -25,7 +25,7 @@ def page(results: Iterable[Prediction]) -> Iterator[str]:
     yield "</body>\n</html>\n"
 
 
-def fragment(results: Iterable[Prediction], overview: bool = False) -> Iterator[str]:
+def fragment(results: Iterable[LabelledTree], overview: bool = False) -> Iterator[str]:
     """A style sheet, a key to the classes, and a drawing of each tree."""
     results = iter(results)
     if (first := next(results, None)) is None:
@@ -42,7 +42,7 @@ def fragment(results: Iterable[Prediction], overview: bool = False) -> Iterator[
     yield "</div>\n"
 
 
-def _with_overview(results: Iterable[Prediction]) -> Iterator[str]:
+def _with_overview(results: Iterable[LabelledTree]) -> Iterator[str]:
     # The trees wait in a file until the overview ends, so a long text needs no more memory.
     with tempfile.SpooledTemporaryFile(2**22, "w+", encoding="utf-8") as figures:
         yield '<nav aria-label="Overview">\n<p dir="auto">'
@@ -74,7 +74,7 @@ def _key(names: Sequence[str]) -> str:
     )
 
 
-def _link(result: Prediction, anchor: str) -> str:
+def _link(result: LabelledTree, anchor: str) -> str:
     look = look_of(result, int(result.tree.labels[-1]), result.outputs[-1].tolist())
     return (
         f'<a href="#{anchor}" title="{escape(printable(result.verdict))}" style="{look.css}">'
@@ -82,7 +82,7 @@ def _link(result: Prediction, anchor: str) -> str:
     )
 
 
-def _figure(result: Prediction, anchor: str = "") -> str:
+def _figure(result: LabelledTree, anchor: str = "") -> str:
     return (
         f"<figure>\n<figcaption><small>line {result.line}</small> "
         f"<strong>{escape(printable(result.verdict))}</strong> "

@@ -14,9 +14,9 @@ from rntn.errors import InputError
 from rntn.models.ensemble import ModelSource, load_model
 from rntn.parsing.parser import Parser
 from rntn.parsing.texts import Block, Text, parse_text, read_brackets
+from rntn.prediction.display import Prediction, Predictions
 from rntn.prediction.fitting import check_can_parse, checked_row, fitted
 from rntn.prediction.records import added_columns, added_values
-from rntn.prediction.result import Prediction, Predictions
 from rntn.prediction.rows import Row, as_rows, parse_rows
 from rntn.tasks.schemes import merged, scale_of
 from rntn.trees.trees import UNLABELLED, Trees

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from json.encoder import encode_basestring_ascii as quoted
 from typing import Any
 
-from rntn.prediction.result import Prediction
+from rntn.prediction.result import LabelledTree
 from rntn.text.columns import name_key
 
 
@@ -25,7 +25,7 @@ def added_columns(class_names: Sequence[str], header: Sequence[str] = ()) -> lis
     return names
 
 
-def added_values(result: Prediction | None, class_names: Sequence[str]) -> list[Any]:
+def added_values(result: LabelledTree | None, class_names: Sequence[str]) -> list[Any]:
     """A value for each of `added_columns`. A blank text has no label, and NaN for each number."""
     if not class_names:
         return [result.score if result else math.nan]
@@ -35,7 +35,7 @@ def added_values(result: Prediction | None, class_names: Sequence[str]) -> list[
 
 
 def json_pieces(
-    result: Prediction | None,
+    result: LabelledTree | None,
     class_names: Sequence[str],
     start: Mapping[str, Any],
     roots: bool = False,

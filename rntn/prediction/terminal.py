@@ -3,7 +3,7 @@
 from functools import cache
 
 from rntn.prediction.outline import outline, shown_text
-from rntn.prediction.result import Prediction
+from rntn.prediction.result import LabelledTree
 from rntn.prediction.style import MOST_CLASSES, looks
 from rntn.storage import printable
 
@@ -11,7 +11,7 @@ _MOST_WORDS = 8
 _MOST_INDENT = 80
 
 
-def as_text(result: Prediction, colour: bool = False) -> str:
+def as_text(result: LabelledTree, colour: bool = False) -> str:
     """Each line has a phrase, after its label and percentages or after its score."""
     names = tuple(result.class_names)
     words, nodes = outline(result, _MOST_WORDS)
@@ -44,7 +44,7 @@ def _heading(names: tuple[str, ...]) -> str:
     return " " * len(_labels(names, False)[0]) + "".join(f"{sign:>4}" for sign in signs)
 
 
-def _numbers(result: Prediction, colour: bool) -> list[str]:
+def _numbers(result: LabelledTree, colour: bool) -> list[str]:
     """For each node, its score, or its label and percentages."""
     names, outputs = tuple(result.class_names), result.outputs
     if not names:

@@ -32,7 +32,7 @@ def save(name, text):
 
 
 def test_any_optax_optimiser_trains_at_its_own_rate_and_a_sweep_compiles_once():
-    save("conf/optimizer/lion.yaml", "_target_: optax.lion\nlr: 0.003\nb1: 0.9")
+    save("conf/optimizer/lion.yaml", "_target_: optax.lion\nlr: 0.03\nb1: 0.9")
     chosen = *QUICK, "optimizer=lion", "schedule=cosine", "optimizer.clip=5"
     run = rntn.train(*chosen, config_dir="conf")
     assert run.config["optimizer"]["word_lr"] is None and run.config["optimizer"]["name"] == "lion"

@@ -41,7 +41,7 @@ def run(runs, tmp_path, monkeypatch):
         ("models/rnn.py", "        W = ", "        # A remark.\n        W = ", False),
         ("training/step.py", "Everything here is pure.", "Pure.", False),
         ("models/mvrnn.py", "jnp.tanh", "jnp.sin", False),
-        ("reports/report.py", "import logging", "import os, logging", False),
+        ("reports/report.py", "import re", "import os, re", False),
     ],
 )
 def test_the_fingerprint_follows_the_code_that_decides_a_result(runs, file, old, new, counts):
