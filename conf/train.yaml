@@ -61,12 +61,13 @@ regularise:
   average: 0.999            # decay of the moving average of all weights but word tables; 0 is none
   word_average: 0.75        # the same for the word vectors, an epoch at a time
 
-# With train.init, these multiply the rates and the L2 above, which suit random first weights.
+# With train.init, the scales multiply the rates and the L2 above, which suit random first weights.
 finetune:
   lr_scale: 0.02
   word_lr_scale: 0.1
   head_lr_scale: 0.3
   l2_scale: 0.0
+  warmup_steps: 30  # the shortest warm-up. An optimiser's first steps are its largest
 
 # With -m: this many seeded draws from `space`, and from intervals on the command line.
 search:

@@ -81,7 +81,7 @@ def _study(seed: int, settings: AdaptiveSettings) -> Any:
     try:
         import optuna
     except ImportError as error:
-        raise InputError("adaptive search needs Optuna: pip install 'rntn[optuna]'") from error
+        raise InputError("adaptive search needs Optuna: pip install '.[optuna]'") from error
     with warnings.catch_warnings(), logging_restored(["optuna"]):
         warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
         optuna.logging.set_verbosity(logging.WARNING)

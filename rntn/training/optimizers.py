@@ -100,7 +100,8 @@ class Optimizer:
             "linear": 1 - done,
             "cosine": (1 + jnp.cos(jnp.pi * done)) / 2,
         }
-        return jnp.minimum((step + 1) / jnp.maximum(warmup, 1), 1) * falls[self.schedule]
+        rise = (step + 1) / jnp.maximum(jnp.maximum(warmup, hyper["warmup_steps"]), 1)
+        return jnp.minimum(rise, 1) * falls[self.schedule]
 
     def for_weights(self, hyper: Hyperparameters, factor: ArrayLike = 1.0) -> Transformation:
         """For everything but the word tables."""

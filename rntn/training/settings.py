@@ -75,6 +75,7 @@ class FinetuneSettings:
     word_lr_scale: Amount = 1.0
     head_lr_scale: Amount = 1.0
     l2_scale: Amount = 1.0
+    warmup_steps: Amount = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)

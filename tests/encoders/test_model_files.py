@@ -138,7 +138,7 @@ def test_a_missing_folder_or_extra(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="no such folder"):
         pinned(tmp_path / "absent")
     monkeypatch.setitem(sys.modules, "tokenizers", None)
-    with pytest.raises(InputError, match=r"pip install 'rntn\[pretrained\]'"):
+    with pytest.raises(InputError, match=r"pip install '\.\[pretrained\]'"):
         pinned(tiny.bert(tmp_path))
 
 

@@ -67,7 +67,7 @@ def library(name: str) -> Any:
         return importlib.import_module(name)
     except ImportError as error:
         raise InputError(
-            f"encoder=pretrained needs {name.partition('.')[0]}: pip install 'rntn[pretrained]'"
+            f"encoder=pretrained needs {name.partition('.')[0]}: pip install '.[pretrained]'"
         ) from error
 
 

@@ -34,7 +34,7 @@ _CACHED_WORDS = 8192
 class Pretrained(Encoder):
     """leaf_i = the mean of a transformer's last states at the pieces of word i.
 
-    It reads BERT, RoBERTa, XLM-R and DistilBERT, and needs `pip install 'rntn[pretrained]'`. Give
+    It reads BERT, RoBERTa, XLM-R and DistilBERT, and needs `pip install '.[pretrained]'`. Give
     `batches` the encoder in place of its vocabulary.
 
     Args:
