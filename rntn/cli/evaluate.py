@@ -91,7 +91,8 @@ def _has_phrases(result: "Evaluation") -> bool:
 
 def _print_summary(result: "Evaluation") -> None:
     found, unit = result.metrics, "pairs" if result.gold.has_pairs else "texts"
-    print(f"{printable(result.source)}: {len(result.gold):,} {unit}; {listing(result.class_names)}")
+    size = f"{len(result.gold):,} {unit if len(result.gold) > 1 else unit[:-1]}"
+    print(f"{printable(result.source)}: {size}; {listing(result.class_names)}")
     if result.merged_from:
         print(f"The model's {listing(result.merged_from)} were merged into these.")
     if result.seen:

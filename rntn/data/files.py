@@ -14,8 +14,8 @@ from rntn.data.schemes import Match, match
 from rntn.data.settings import DataSettings
 from rntn.errors import InputError
 from rntn.storage import printable
-from rntn.text.columns import listed
-from rntn.text.labels import label_key
+from rntn.text.columns import Columns, listed
+from rntn.text.labels import class_sources, label_key
 from rntn.trees.trees import UNLABELLED, Trees
 
 log = logging.getLogger(__name__)
@@ -50,6 +50,9 @@ def read_gold(
         file = of_trees(source, "the trees")
     else:
         file = read_labelled(source, how, class_names, scores=not class_names)
+    if sources := _column_classes(how.label_column, class_names):
+        columns = list(map(str, listed(how.label_column)))
+        return Gold(_with_targets(file, len(columns)), columns, sources)
     if not class_names or targets.are_distributions(file):
         return Gold(_with_targets(file, len(class_names)), class_names, None)
     found = match(file, Classes(class_names, stated=classes), how.flags)
@@ -60,13 +63,20 @@ def read_files(data: DataSettings, scores: bool) -> tuple[dict[str, Trees], Sequ
     """The splits of `data=files`, and the names of the classes, which the training files decide."""
     if not data.files("train"):
         raise InputError("data=files needs data.train=FILE")
-    how = Reading(data.text_column, data.label_column, data.encoding, data.parser)
-    names = [str(name) for name in data.class_names or ()]
+    names, columns = [str(name) for name in data.class_names or ()], data.label_column
+    if (sources := _column_classes(columns, names)) and len(sources) == len(names):
+        columns = tuple(each for _, each in sorted(zip(sources, listed(columns), strict=True)))
+    how = Reading(data.text_column, columns, data.encoding, data.parser)
     files = {
         split: [read_labelled(path, how, names, scores, split != "test") for path in paths]
         for split in ("train", "dev", "test")
         if (paths := data.files(split))
     }
+    if not any(file.counts or file.has_scores for file in files["train"]):
+        raise InputError(
+            f"{files['train'][0].source}: the training trees have no labels. In brackets a word "
+            "is a syntactic category, unless data.class_names lists it"
+        )
     classes = _classes(files["train"], data, names, scores)
     count, every = len(classes.names), [file for each in files.values() for file in each]
     # Every label is checked before the first table is parsed.
@@ -91,6 +101,15 @@ def read_files(data: DataSettings, scores: bool) -> tuple[dict[str, Trees], Sequ
     }
     _log_classes(splits["train"], classes.names)
     return splits, classes.names
+
+
+def _column_classes(columns: Columns, names: Sequence[str]) -> list[list[int]] | None:
+    """The classes that a distribution's columns name, unless those are all of them in order."""
+    named = listed(columns)
+    if len(named) < 2 or not all(isinstance(column, str) for column in named):
+        return None
+    sources = class_sources(names, list(map(str, named)))
+    return None if sources == [[at] for at in range(len(names))] else sources
 
 
 def _classes(

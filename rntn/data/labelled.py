@@ -4,20 +4,23 @@ import json
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
+from rntn.data.spelt import Speller
 from rntn.data.tables import read_table
 from rntn.errors import InputError
 from rntn.text.columns import Columns
 from rntn.text.forms import form_of
 from rntn.text.labels import Key, label_key
 from rntn.text.tables import Record
-from rntn.trees.ptb import read_trees
-from rntn.trees.tree import MAX_CLASSES
+from rntn.trees.ptb import read_trees, scan_file
+from rntn.trees.tree import MAX_CLASSES, pack
 from rntn.trees.trees import UNLABELLED, Trees
 
+_TREES_TO_LOOK_AT = 100
 _NEUTRAL_WORDS = {"a", "an", "the", "and", "of", "to", "is", "it", "in", "this", ".", ","}
 
 
@@ -46,7 +49,7 @@ class Labelled:
     neutral: int | None = None
     """In trees with labelled words, the usual label of words such as "the"."""
     has_scores: bool = False
-    """Whether the trees came with real-valued targets, and no classes."""
+    """Whether the trees came with real-valued scores, and no classes."""
     rows: Sequence[Record] = ()
     """The rows of a table."""
 
@@ -62,17 +65,14 @@ def read_labelled(
     form = form_of(path, how.encoding, how.text_column)
     if form == "table" or (form == "text" and how.label_column != "label"):
         return _table(path, how, needs_label)
+    setting = "--encoding" if how.flags else "data.encoding"
+    if form == "parents":
+        return _of_parents(read_trees(path, 5, how.encoding, scores=scores, setting=setting), path)
+    if spelt := _as_spelt(path, how.encoding, setting, class_names, form == "conllu"):
+        return spelt
 
     def read(classes: int | Sequence[str]) -> Trees:
-        setting = "--encoding" if how.flags else "data.encoding"
         return read_trees(path, classes, how.encoding, scores=scores, setting=setting)
-
-    def place(label: str) -> str:
-        try:
-            read(int(label))  # Only the reader knows the lines, and it names one in its error.
-        except InputError as error:
-            return str(error).partition(": the label")[0]
-        return str(path)
 
     try:
         trees = read(class_names or MAX_CLASSES)
@@ -85,7 +85,55 @@ def read_labelled(
         if not class_names or "out of range" not in str(error):
             raise
         trees = read(MAX_CLASSES)  # The file may have a finer scheme.
-    return of_trees(trees, str(path), place)
+    return of_trees(trees, str(path), lambda label: _place(path, lambda: read(int(label))))
+
+
+def _place(path: Path, refuse_label: Callable[[], Trees]) -> str:
+    """Only a file's reader knows the lines, and it names one when it refuses a label."""
+    try:
+        refuse_label()
+    except InputError as error:
+        return str(error).partition(": the label")[0]
+    return str(path)
+
+
+def _of_parents(trees: Trees, path: Path) -> Labelled:
+    """Parent pointers that have classes have five, whichever of them occur."""
+    if (trees.labels == UNLABELLED).all():
+        return of_trees(trees, str(path))
+    counts = {str(label): int((trees.labels == label).sum()) for label in range(5)}
+    return Labelled(str(path), counts, lambda: trees, lambda _: str(path), indexed=True, neutral=2)
+
+
+def _as_spelt(
+    path: Path, encoding: str, setting: str, class_names: Sequence[str], is_conllu: bool
+) -> Labelled | None:
+    """Trees whose labels are names, and CoNLL-U with labels on whole sentences alone."""
+
+    def read(speller: Speller, limit: int | None = None) -> Trees:
+        return pack(islice(scan_file(path, speller, encoding, setting), limit), str(path))
+
+    def place(label: str) -> str:
+        return _place(path, lambda: read(Speller(class_names, refused=label)))
+
+    if not is_conllu:
+        try:
+            read(first := Speller(class_names), _TREES_TO_LOOK_AT)
+        except InputError:
+            return None  # The usual reading has better advice.
+        if not first.has_only_names:
+            return None
+    trees = read(speller := Speller(class_names))
+    used = trees.labels[trees.labels != UNLABELLED]
+    on_sentences = is_conllu and len(used) == (trees.labels[trees.roots] != UNLABELLED).sum()
+    if not (on_sentences or speller.has_only_names):
+        return None
+    if speller.has_only_names and "-1" in speller.spellings:
+        is_none = trees.labels == speller.spellings.index("-1")
+        trees = trees.with_labels(np.where(is_none, UNLABELLED, trees.labels))
+    file = of_trees(trees, str(path))
+    counts = {speller.spellings[int(at)]: count for at, count in file.counts.items()}
+    return Labelled(file.source, counts, file.trees, place, has_scores=speller.has_fractions)
 
 
 def of_trees(trees: Trees, source: str, place: Callable[[str], str] | None = None) -> Labelled:

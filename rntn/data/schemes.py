@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from rntn.data.classes import Classes, in_order, numbered, numbers_among, shown
 from rntn.data.labelled import Labelled
+from rntn.data.targets import are_scores
 from rntn.errors import InputError
 from rntn.text.labels import (
     SCALES,
@@ -36,9 +37,12 @@ class Match(NamedTuple):
 def match(file: Labelled, classes: Classes, flags: bool = False) -> Match:
     """Map the labels where their meaning is certain. Otherwise the error names both schemes."""
     names, own = classes.names, in_order(file.counts)
-    if file.has_scores:
+    keys = list(map(label_key, file.counts))
+    unknown = [key for key in keys if key not in classes.index]
+    if file.has_scores or (2 * len(unknown) > len(keys) and are_scores([file], wanted=False)):
         raise InputError(f"{file.source} has real-valued scores, not the classes {shown(names)}")
-    keys, numbers = list(map(label_key, file.counts)), numbers_among(own)
+    own = _whole_scale(file, own, classes)
+    numbers = numbers_among(own)
     index = _index(file, classes, own)
     fits = all(key in index for key in keys)
 
@@ -56,6 +60,8 @@ def match(file: Labelled, classes: Classes, flags: bool = False) -> Match:
             coarser = not fits or (not numbers and len(names) > 3)
         if coarser:
             return result(Classes(own).index, SCALES[len(own)])
+    if fits and _may_be_shorter(file, own, classes, index):
+        raise _in_doubt(file, own, classes, flags, can_merge=False)
     if fits:
         return result(index)
     if to := _merged(file, own, names):
@@ -70,6 +76,20 @@ def match(file: Labelled, classes: Classes, flags: bool = False) -> Match:
         f"{len(names)} classes ({shown(names)}), and this file's labels ({shown(own)}) have no "
         f"certain meaning among them; correct it{advice}"
     )
+
+
+def _whole_scale(file: Labelled, own: list[str], classes: Classes) -> list[str]:
+    """The labels, with those that they lack if they may come from a scale of two or three."""
+    numbers, names, count = numbers_among(own), classes.names, classes.stated or 3
+    if len(names) <= 3 or len(numbers) < len(own) or count > 3 or file.neutral == len(names) // 2:
+        return own
+    first = 0 if file.indexed else min(numbers_among(names), default=0)
+    if numbers == [first, first + 2]:
+        count = 3
+    elif not (classes.stated and numbers[:1] == [first] and numbers[-1] < first + count):
+        return own
+    whole = [f"{first + at:g}" for at in range(count)]
+    return whole if _may_be_coarser(whole, names) else own
 
 
 def _index(file: Labelled, classes: Classes, own: list[str]) -> dict[Key, int]:
@@ -109,16 +129,36 @@ def _may_be_coarser(own: list[str], names: Sequence[str]) -> bool:
     )
 
 
+def _may_be_shorter(
+    file: Labelled, own: list[str], classes: Classes, index: dict[Key, int]
+) -> bool:
+    """Whether a whole scale, such as 1 to 5, fits only as the start of a longer one."""
+    count = len(classes.names)
+    if count <= 5 or classes.stated == count or len(numbers_among(classes.names)) < count:
+        return False
+    is_start = [index.get(label_key(label)) for label in own] == list(range(len(own)))
+    # A file with only a few labels lacks the higher ones by chance.
+    return is_start and as_sentiments(own) != own and sum(file.counts.values()) > 2 * len(own)
+
+
 def _is_coarser(file: Labelled, own: list[str], classes: Classes, flags: bool) -> bool:
     """Whether labels such as 0 and 1 are a scale of their own, or the file lacks the others."""
     if classes.stated == len(own) or file.neutral == (UNLABELLED if len(own) == 2 else 1):
         return True
-    count, setting = len(classes.names), "--classes " if flags else "data.classes="
-    if file.neutral == count // 2:
+    if file.neutral == len(classes.names) // 2:
         return False
-    advice = f"say {setting}{len(own)}" if flags else "relabel it, or train on such classes"
-    raise InputError(
-        f"{file.source}: its labels ({shown(own)}) may be {len(own)} classes "
+    if classes.stated == 2:  # Three classes are to be merged into two.
+        return True
+    raise _in_doubt(file, own, classes, flags, can_merge=flags)
+
+
+def _in_doubt(
+    file: Labelled, own: list[str], classes: Classes, flags: bool, can_merge: bool
+) -> InputError:
+    count, setting = len(classes.names), "--classes " if flags else "data.classes="
+    advice = f"say {setting}{len(own)}" if can_merge else "relabel it, or train on such classes"
+    return InputError(
+        f"{file.source}: its labels ({shown(in_order(file.counts))}) may be {len(own)} classes "
         f"({shown(as_sentiments(own))}), or some of the {count} classes ({shown(classes.names)}). "
         f"If they are {len(own)}, {advice}; if they are some of the {count}, say {setting}{count}"
     )

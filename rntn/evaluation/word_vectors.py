@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import dropwhile
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -106,7 +106,8 @@ def read_pairs(path: str | os.PathLike[str]) -> list[Pair]:
     """
     rows = _rows(Path(path))
     width = max(Counter(len(fields) for _, fields in rows).most_common(1), default=(0, 0))[0]
-    rows = list(dropwhile(lambda row: len(row[1]) != width, rows))
+    titles = list(takewhile(lambda row: len(row[1]) != width, rows))
+    rows = rows[len(titles) :]
     header = rows.pop(0)[1] if rows and all(map(_COLUMN_NAME.fullmatch, rows[0][1])) else []
     scored = (row for row in rows if len(row[1]) == width and any(map(_NUMBER.fullmatch, row[1])))
     if width < 3 or (first := next(scored, None)) is None:
@@ -116,6 +117,13 @@ def read_pairs(path: str | os.PathLike[str]) -> list[Pair]:
             f"{path}:{first[0]}: cannot tell which column holds the similarity; call it 'score' in "
             "a header"
         )
+    for number, fields in [] if header else titles:
+        # With no header below it, this is likelier a faulty pair than a title.
+        if len(fields) == width - 1 or (len(fields) > 1 and _NUMBER.fullmatch(fields[-1])):
+            raise InputError(
+                f"{path}:{number}: expected two words and a score, found {fields[:6]}; "
+                "if this is a title, put '# ' before it"
+            )
     pairs = []
     for number, fields in rows:
         a, b, score = (fields[at] if at < len(fields) else "" for at in columns)

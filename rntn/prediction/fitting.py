@@ -1,15 +1,19 @@
 """Whether an input is of the kind that a model was trained on: pairs or not, and which trees."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from rntn.errors import InputError
-from rntn.models.ensemble import AnyModel
+from rntn.models.ensemble import AnyModel, Ensemble
+from rntn.models.model import Model
 from rntn.parsing.texts import Block
 from rntn.prediction.rows import Row
 from rntn.text.tables import Record
 from rntn.trees.pairs import paired, unpaired
 from rntn.trees.trees import Trees
+
+log = logging.getLogger(__name__)
 
 AnyRow = TypeVar("AnyRow", Row, Record)
 
@@ -33,6 +37,12 @@ def check_can_parse(model: AnyModel) -> None:
         raise InputError(
             "this model was trained on dependency trees, and the parser makes constituency trees: "
             "parse the text with a dependency parser, and give its CoNLL-U with --trees"
+        )
+    members = model.members if isinstance(model, Ensemble) else [model]
+    if any(isinstance(x, Model) and x.network.composer.needs_categories for x in members):
+        log.warning(
+            "this model composes by syntactic category, and the parser gives none, so only its "
+            "shared weights are used; for its full accuracy, give trees with categories"
         )
 
 

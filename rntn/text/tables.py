@@ -112,10 +112,10 @@ def open_table(
             rows = checked_rows(rows, header, has_header, separator, path)
 
         places = find_places(header, text_column, label_column)
-        wanted = {"text_column": text_column}
-        if label_column is not None and needs_label:
+        wanted = {} if places.texts else {"text_column": text_column}
+        if label_column is not None and needs_label and not places.labels:
             wanted["label_column"] = label_column
-        if not places.texts or (len(wanted) > 1 and not places.labels):
+        if wanted:
             raise InputError(
                 f"{path}: expected columns {' and '.join(map(repr, wanted.values()))}, but found "
                 f"{separator.join(header)[:200]!r}; give names, or positions from 0, with "

@@ -8,6 +8,7 @@ import pytest
 from rntn import InputError, format_trees, load_dataset, parse_trees
 from rntn.data import parses
 from rntn.data.files import read_gold
+from rntn.data.labelled import Reading
 from rntn.text.labels import SCALES, class_sources
 from rntn.trees.pairs import unpaired
 
@@ -223,8 +224,8 @@ def test_dependency_trees_keep_their_labels_when_reshaped_or_parsed(load):
         assert (roots(data.train), data.train.sentences()) == ([1, 0], [list("abcd"), ["e"]])
         assert ("head" in data.train.features) == (override == "data.shape=gold")
         assert data.overlap == {"dev": 1}
-    with pytest.raises(InputError, match=r"train.txt:1: .*data.class_names"):
-        load(train=text)
+    data = load(train=text, dev=text)
+    assert (list(data.class_names), roots(data.train)) == (["neg", "pos"], [1, 0])
 
 
 def test_the_pool_ignores_how_the_data_is_cut(load):
@@ -243,3 +244,95 @@ def test_sick_has_its_published_sizes_in_any_shape(real_data):
     assert "head" in given.dev.features and "head" not in chains.dev.features
     assert given.dev.sentences() == chains.dev.sentences()
     np.testing.assert_array_equal(given.dev.targets, chains.dev.targets)
+
+
+def conllu(labels):
+    word = "# label = {}\n1\tword{}\t_\tX\t_\t_\t0\troot\t_\t_\n\n"
+    return "".join(word.format(label, at) for at, label in enumerate(labels))
+
+
+@pytest.fixture
+def gold(tmp_path):
+    def gold(text, names=SCALES[5], classes=None, **how):
+        (tmp_path / "gold.txt").write_text(text)
+        return read_gold(tmp_path / "gold.txt", names, Reading(flags=True, **how), classes)
+
+    return gold
+
+
+@pytest.mark.parametrize(
+    "labels", [[1, -1, 0], [5, 1, 2, 3, 4], ["positive", "negative"], ["sport", "art"], [2, -2, -1]]
+)
+def test_conllu_sentence_labels_mean_what_they_do_in_a_table(load, labels):
+    expected = load(train=table(labels), dev=table(labels[:2]))
+    data = load(train=conllu(labels), dev=conllu(labels[:2]))
+    assert list(data.class_names) == list(expected.class_names)
+    assert (roots(data.train), roots(data.dev)) == (roots(expected.train), roots(expected.dev))
+
+
+def test_conllu_keeps_the_score_minus_one_and_names_the_line_of_an_odd_label(load):
+    for scores in ([1, -1, 0], [0.5, -1, -0.5]):
+        train = load("task=regress", train=conllu(scores), dev=conllu(scores)).train
+        assert train.targets[train.roots].tolist() == scores
+    with pytest.raises(InputError, match=r"dev.txt:4: the label 'sprot'"):
+        load(train=conllu(["sport", "art"]), dev=conllu(["art", "sprot"]))
+
+
+def test_names_of_sentiment_in_brackets_are_labels(load, gold):
+    text = "(positive (NP (NN Al) (POS 's)) (JJ good))\n(negative (-1 it) (JJ bad))"
+    data = load(train=text, dev=text)
+    assert list(data.class_names) == ["negative", "positive"]
+    assert data.train.labels.tolist() == [-1, -1, -1, -1, 1, -1, -1, 0]
+    assert gold(text).sources == gold(conllu(["positive", "negative"])).sources == [[0, 1], [3, 4]]
+    with pytest.raises(InputError, match=r"train.txt: .* no labels.*data.class_names"):
+        load(train="(sport (a b) (c d))\n(art (a b) (c e))")
+
+
+def test_parent_pointers_have_five_classes_whichever_occur(load, tmp_path):
+    files = {"sents": "a joy\na mess\n", "dparents": "2 0\n2 0\n", "dlabels": "# 1\n# -1\n"}
+    data = load("data.train=dparents.txt", "data.dev=dparents.txt", **files)
+    assert (tuple(data.class_names), roots(data.train)) == (SCALES[5], [3, 1])
+    assert roots(read_gold(tmp_path / "dparents.txt", SCALES[2]).trees) == [1, 0]
+
+
+@pytest.mark.parametrize(("labels", "names"), [([2, 0], SCALES[5]), ([3, 1], list("12345"))])
+def test_the_ends_of_three_classes_are_not_taken_for_some_of_five(gold, labels, names):
+    with pytest.raises(InputError, match=r"\(\d, \d\) may be 3 classes .* some of the 5"):
+        gold(table(labels), names)
+    three = gold(table(labels), names, classes=3)
+    assert (roots(three.trees), three.sources) == ([2, 0], [[0, 1], [2], [3, 4]])
+    assert roots(gold(table(labels), names, classes=5).trees) == [2, 0]
+
+
+def test_a_stated_count_settles_a_file_that_lacks_a_class(gold):
+    for labels, count in ([1, 0], 3), ([0, 0], 2), ([2, 1, 0], 2):
+        found = gold(table(labels), classes=count)
+        assert roots(found.trees) == labels
+        assert found.sources[0] == [0, 1]
+
+
+@pytest.mark.parametrize("text", [FIVE, TWO, table([1, 2, 3, 4, 5] * 3)])
+def test_a_short_scale_is_not_taken_for_the_start_of_a_long_one(gold, text):
+    levels = [str(level) for level in range(1, 26)]
+    with pytest.raises(InputError, match=r"may be \d classes .* some of the 25"):
+        gold(text, levels)
+    assert gold(text, levels, classes=25).sources is None
+
+
+def test_columns_of_a_distribution_are_matched_to_the_classes_by_name(load, gold):
+    text, columns = "text,pos,neu,neg\na,3,1,0\nb,0,0,2\n", ["pos", "neu", "neg"]
+    assert gold(text, SCALES[3], label_column=columns).sources == [[2], [1], [0]]
+    assert gold(text, label_column=columns).sources == [[3, 4], [2], [0, 1]]
+    settings = "data.label_column=[pos,neu,neg]", "data.class_names=[neg,neu,pos]"
+    train = load(*settings, train=text, dev=text).train
+    assert train.targets[train.roots].tolist() == [[0, 0.25, 0.75], [1, 0, 0]]
+
+
+def test_scores_given_to_a_classifier_are_called_scores(gold):
+    with pytest.raises(InputError, match="real-valued scores, not the classes"):
+        gold(table([0.73, 1.2, 0.1]))
+
+
+def test_only_a_missing_column_is_asked_for(gold):
+    with pytest.raises(InputError, match=r"expected columns 'label', .* with --label-column$"):
+        gold("id,review,mood\n1,fine,5\n")

@@ -149,7 +149,7 @@ def test_rows_without_a_label_or_a_text_are_counted(tmp_path, caplog):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.csv", "review,stars\nFine,5\n", "found 'review,stars'.*data.text_column"),
+        ("a.csv", "review,stars\nFine,5\n", "found 'review,stars'.*data.label_column"),
         ("a.csv", 'text,label\n"two\nlines",1\nGood, really,1\n', r"a.csv:4: 3 cells"),
         ("a.csv", "text,label\ntwo\nlines,1\n", r"a.csv:2: 1 cell"),
         ("a.csv", 'text,label\nok,1\n"open,1\nnext,0\n', "a.csv:3: a stray or unclosed"),

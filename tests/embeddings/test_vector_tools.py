@@ -76,12 +76,19 @@ def test_scores_agree_with_gensim_and_give_their_coverage(vectors, peer, tmp_pat
         "Ratings 2015\n\nfirst;second;score\nold;new;1,5\nCat;dog;7\n",
         "word1\tword2\tPOS\tSimLex999\tconc(w1)\nold\tnew\tA\t1.5\t2.7\nCat\tdog\tN\t7\t4\n",
         ",word1,word2,similarity\n0,old,new,1.5\n1,Cat,dog,7\n",
+        "Our ratings\nold,new,1.5\nCat,dog,7\n",
+        '"old\n",new,1.5\r\nCat,"dog\r\n",7\r\n',
         "score,word1,word2\n1.5,old,new\n7,Cat,dog\n",
     ],
 )
 def test_similarity_sets_as_people_save_them(tmp_path, text):
     (tmp_path / "set").write_bytes(text.encode())
     assert rntn.read_pairs(tmp_path / "set") == [("old", "new", 1.5), ("Cat", "dog", 7)]
+
+
+def test_a_line_break_inside_a_quoted_word_is_a_space(tmp_path):
+    (tmp_path / "set").write_text('"ice\ncream",cake,6\nold,"brand\nnew",1\n')
+    assert rntn.read_pairs(tmp_path / "set") == [("ice cream", "cake", 6), ("old", "brand new", 1)]
 
 
 @pytest.mark.parametrize(
@@ -93,6 +100,10 @@ def test_similarity_sets_as_people_save_them(tmp_path, text):
         ("read_pairs", "a b n/a\nc d 1\ne f 2\n", "set:1"),
         ("read_pairs", "one,two,score\na,b,\nc,d,1\n", "set:2"),
         ("read_pairs", "", "no line"),
+        ("read_pairs", "a,b,\nc,d,1\ne,f,2\n", "set:1: expected two words and a score"),
+        ("read_pairs", "a b\nc d 1\ne f 2\n", "set:1: expected two words and a score"),
+        ("read_pairs", "ice cream b 3\nc d 1\ne f 2\n", "set:1: expected two words and a score"),
+        ("read_pairs", 'a,b,1\n"c,d,2\ne,f,3\ng",h,4\n', "set:2: .* quote"),
         ("read_questions", ": title\na b c d\na b c\n", "set:3: expected four words"),
     ],
 )

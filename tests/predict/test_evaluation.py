@@ -256,6 +256,13 @@ def test_a_model_of_pairs_takes_two_columns(tmp_path, command):
         rntn.predict("(1 a) (1 b) (1 c)", run, trees=True)
 
 
+def test_a_model_of_categories_says_that_the_parser_gives_none(caplog):
+    bundled = rntn.Model.load("bundled")
+    assert rntn.Predictor(bundled).parser and "category" not in caplog.text
+    untied = rntn.Model(bundled.network.clone(composer=rntn.SURNN(4)), bundled.params)
+    assert rntn.Predictor(untied).parser and "category" in caplog.text
+
+
 def test_a_model_of_dependency_trees_refuses_the_parsers_trees(tmp_path):
     words = [each.split() for each in SENTENCES[:2]]
     trees = rntn.dependency_trees(words, [[3, 3, 0]] * 2, labels=[[-1, -1, 1], [-1, -1, 0]])
