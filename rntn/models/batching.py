@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import jax
 import numpy as np
 
+from rntn.errors import InputError
 from rntn.models.encoders.words import Encoder
 from rntn.text.vocabulary import Vocabulary
 from rntn.trees.batches import Batch, Capacity, Examples, Inputs, first_words
@@ -32,6 +33,10 @@ def batches(
     >>> [int(batch.size) for batch in rntn.batches(trees, rntn.Vocabulary.of(trees), 2)]
     [2, 1]
     """
+    if size is not None and size < 1:
+        raise InputError(f"the size of a batch must be at least 1, not {size}")
+    if not len(trees):
+        return
     inputs = None
     if isinstance(vocabulary, Encoder):
         inputs, vocabulary = vocabulary.inputs(trees), vocabulary.vocabulary

@@ -11,13 +11,13 @@ from jaxtyping import Bool, Float, Int, UInt64
 
 from rntn.errors import InputError
 from rntn.models.model import Model, gold_of
+from rntn.models.saving import ENSEMBLE_INDEX
 from rntn.storage import read_json, write_json
 from rntn.tasks.task import Task
 from rntn.trees.batches import has_target
 from rntn.trees.trees import Trees
 
 FORMAT_VERSION = 1
-_INDEX = "ensemble.json"
 
 Folder = str | os.PathLike[str]
 
@@ -142,11 +142,11 @@ class Ensemble:
         if any(Path(folder, each, "model.json").exists() for each in (".", "model")):
             raise InputError(f"{folder} holds a model; save the ensemble in another folder")
         # The index goes first and comes back last, so a half-written ensemble cannot be opened.
-        Path(folder, _INDEX).unlink(missing_ok=True)
+        Path(folder, ENSEMBLE_INDEX).unlink(missing_ok=True)
         for number, member in enumerate(self.members):
             member.save(Path(folder, f"member-{number}"))
         index = {"format_version": FORMAT_VERSION, "members": len(self.members)}
-        write_json(Path(folder, _INDEX), index)
+        write_json(Path(folder, ENSEMBLE_INDEX), index)
 
     @classmethod
     def load(cls, *folders: Folder) -> "Ensemble":
@@ -177,7 +177,7 @@ def load_model(source: ModelSource) -> AnyModel:
 
 
 def _member_folders(folder: Folder) -> list[Folder]:
-    if not (path := Path(folder, _INDEX)).is_file():
+    if not (path := Path(folder, ENSEMBLE_INDEX)).is_file():
         return [folder]
     match read_json(path):
         case {"format_version": 1, "members": int(count)} if 0 < count < 10_000:

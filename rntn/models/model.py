@@ -21,10 +21,11 @@ from rntn.models.encoders.words import projected
 from rntn.models.network import TreeModel
 from rntn.tasks.classify import Classify, distributions
 from rntn.tasks.metrics import Gold
-from rntn.tasks.task import Task
+from rntn.tasks.regress import Regress
+from rntn.tasks.task import Task, checked_targets
 from rntn.text.labels import SCALES
 from rntn.text.vocabulary import UNKNOWN, Vocabulary
-from rntn.trees.batches import Batch, has_target
+from rntn.trees.batches import Batch, has_target, one_per_node
 from rntn.trees.trees import Trees
 
 _QUEUED_BATCHES = 4
@@ -38,7 +39,7 @@ class Model:
         network: A `TreeModel`.
         params: What `network.init` gave, as training left it.
         task: By default `Classify`, with the classes named from negative to positive if there are
-            two, three or five.
+            two, three or five. With a single output it is `Regress`, and the output is the score.
         trained_on: Hashes of the training texts, which keep them out of later dev sets.
         needs_dependencies: Whether it was trained on dependency trees, and so is refused others.
 
@@ -54,10 +55,16 @@ class Model:
     needs_dependencies: bool = False
 
     def __post_init__(self) -> None:
-        if isinstance(self.task, Classify) and not self.task.pairs and not self.task.class_names:
-            classes = self.network.head.outputs
-            names = SCALES.get(classes, tuple(map(str, range(classes))))
-            object.__setattr__(self, "task", replace(self.task, class_names=names))
+        task, outputs = self.task, self.network.head.outputs
+        if task == Classify() and outputs == 1:
+            task = Regress()
+        elif isinstance(task, Classify) and not task.pairs and not task.class_names:
+            task = replace(task, class_names=SCALES.get(outputs, tuple(map(str, range(outputs)))))
+        object.__setattr__(self, "task", task)
+        if outputs != task.outputs and outputs != task.head().outputs:
+            raise InputError(f"the head has {outputs} outputs, but {task} takes {task.outputs}")
+        if "params" not in self.params:
+            raise InputError("params must be all that network.init gave, with its key 'params'")
 
     def __repr__(self) -> str:
         kind = f"{len(self.class_names)} classes" if self.class_names else "scores"
@@ -117,7 +124,7 @@ class Model:
         self, trees: Trees, batches: Iterable[Batch] | None = None
     ) -> tuple[dict[str, float], Float[np.ndarray, "scored k"]]:
         """`metrics`, and the predictions for `trees.scored`. `batches` saves packing them again."""
-        targets = self.task.targets(trees)
+        targets = checked_targets(self.task, trees)
         nodes = np.union1d(trees.scored, np.flatnonzero(has_target(targets)))
         predictions, losses = self._gather(
             "losses", trees, batches or self._batches(trees, targets), nodes
@@ -194,7 +201,7 @@ class Model:
 
 def gold_of(trees: Trees, task: Task) -> Gold:
     """What `Task.metrics` is given: the nodes that have a target."""
-    known = has_target(targets := task.targets(trees))
+    known = has_target(targets := checked_targets(task, trees))
     return Gold(targets[known], trees.depths[known] == 0, trees.lengths[known], task.class_names)
 
 
@@ -212,4 +219,4 @@ def _infer(network: TreeModel, task: Task, output: str, params: Any, batch: Batc
     predictions = task.predict(forward.outputs).reshape(len(forward.outputs), -1)
     if output == "predictions":
         return [predictions]
-    return [predictions, task.loss(forward.outputs, loss_targets(task, batch))]
+    return [predictions, one_per_node(task.loss(forward.outputs, loss_targets(task, batch)), batch)]

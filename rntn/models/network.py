@@ -66,7 +66,8 @@ class TreeModel(nn.Module):
             batch: From `batches`.
             vectors: Used in place of `embed(batch)`, to differentiate by each word's occurrence.
             dropout: The rates. Without them nothing is dropped.
-            seed: With each node's index, this decides the dropout masks. Change it each epoch.
+            seed: An integer or a JAX key. With each node's index, it decides the dropout masks.
+                Change it each epoch.
         """
         return self.forward(batch, vectors, dropout, seed).outputs
 
@@ -88,7 +89,8 @@ class TreeModel(nn.Module):
         words = self.encoder.look_up(batch, shapes, noise)
         if vectors is not None:
             words["vector"] = words["vector"].at[: len(vectors)].set(vectors)
-        words["vector"] = self.encoder.encode(noise.drop(words["vector"], "leaf"), batch)
+        with noise.flax_dropout("leaf"):
+            words["vector"] = self.encoder.encode(noise.drop(words["vector"], "leaf"), batch)
         if words["vector"].shape[1:] != shapes["vector"]:
             words["vector"] = nn.Dense(shapes["vector"][0], name="adapter")(words["vector"])
 
@@ -99,7 +101,8 @@ class TreeModel(nn.Module):
         penalty = composed.penalty / batch.size
         if not batch.paired:
             by_row = composed.vectors(None)
-            outputs = self.head(noise.drop(by_row, "output"))
+            with noise.flax_dropout("output"):
+                outputs = self.head(noise.drop(by_row, "output"))
             return Forward(
                 take(outputs, batch.layout.rows), take(by_row, batch.layout.rows), penalty
             )
@@ -108,7 +111,8 @@ class TreeModel(nn.Module):
         sentences = Noise(dropout, take(noise.row_seeds, rows)).drop(
             composed.vectors(rows), "output"
         )
-        of_pairs = self.head(sentences.reshape(len(batch.roots), -1))
+        with noise.flax_dropout("output"):
+            of_pairs = self.head(sentences.reshape(len(batch.roots), -1))
         outputs = jnp.zeros((len(batch.nodes), of_pairs.shape[1])).at[batch.roots].set(of_pairs)
         return Forward(outputs, composed.vectors(batch.layout.rows), penalty)
 
@@ -122,5 +126,7 @@ class TreeModel(nn.Module):
 
 
 def _noise(batch: Batch, rates: Dropout | None, seed: UInt32[ArrayLike, ""]) -> Noise:
+    if jnp.ndim(seed) or jnp.issubdtype(getattr(seed, "dtype", int), jax.dtypes.prng_key):
+        seed = jax.random.bits(seed)
     nodes = take(batch.nodes, jnp.maximum(batch.layout.nodes, 0))
     return Noise(rates, fold_in(jnp.asarray(seed, jnp.uint32), nodes))

@@ -4,8 +4,12 @@ A node's mask is then the same in any window, batch or fused sweep, and the hash
 of `jax.random`'s generator, which would take longer than a whole RNN.
 """
 
-from typing import NamedTuple
+from contextlib import AbstractContextManager
+from itertools import count
+from typing import Any, NamedTuple
 
+import flax.linen as nn
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, UInt32
 
@@ -45,6 +49,23 @@ class Noise(NamedTuple):
         if self.rates is None:
             return x
         return dropout(x, self.seeds(place)[: len(x)], getattr(self.rates, place))
+
+    def flax_dropout(self, place: str) -> AbstractContextManager[None]:
+        """In this context `nn.Dropout` needs no key and no flag, and acts only in training."""
+        calls = count()
+
+        def intercept(method: Any, args: Any, kwargs: Any, context: Any) -> Any:
+            layer = context.module
+            if isinstance(layer, nn.Dropout) and context.method_name == "__call__":
+                if self.rates is None:
+                    return args[0]
+                # A row's own units are counted up from 0, so these count down.
+                key = jax.random.key(fold_in(self.seeds(place)[0], -2 - next(calls)))
+                is_unset = layer.deterministic is None and len(args) == 1
+                kwargs = {"rng": key} | ({"deterministic": False} if is_unset else {}) | kwargs
+            return method(*args, **kwargs)
+
+        return nn.intercept_methods(intercept)
 
 
 def fold_in(seeds: UInt32[ArrayLike, "*a"], data: ArrayLike) -> UInt32[Array, "*b"]:

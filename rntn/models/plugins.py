@@ -14,6 +14,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+
 from rntn.errors import InputError
 from rntn.fingerprint import fingerprint_of, import_root
 from rntn.settings import Config, validated
@@ -37,7 +39,8 @@ def find(target: str, base: type | None = None) -> Any:
     try:
         found = getattr(importlib.import_module(module), name)
     except (ImportError, AttributeError, ValueError, SyntaxError) as error:
-        raise InputError(f"cannot import {target}: {error}") from error
+        reason = "its code is in a script, not in a module" if module == "__main__" else error
+        raise InputError(f"cannot import {target}: {reason}") from error
     if base and not (isinstance(found, type) and issubclass(found, base)):
         raise InputError(f"{target} is not a subclass of rntn.{base.__name__}")
     return found
@@ -90,7 +93,7 @@ def described(part: Any) -> Config:
     return {
         "name": getattr(part, named_by) if named_by else kind.__name__.lower(),
         "_target_": f"{kind.__module__}.{kind.__name__}",
-    } | fields
+    } | _plain(fields)
 
 
 def source_of(target: str) -> str:
@@ -158,6 +161,15 @@ def _hashable(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _hashable(each) for key, each in value.items()}
     return tuple(map(_hashable, value)) if isinstance(value, list) else value
+
+
+def _plain(value: Any) -> Any:
+    """Flax freezes a module's dicts, and NumPy has numbers of its own. JSON takes neither."""
+    if isinstance(value, Mapping):
+        return {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, tuple):
+        return tuple(map(_plain, value))
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def _is_trusted(target: str) -> bool:

@@ -22,6 +22,7 @@ from rntn.tasks.task import Task
 from rntn.text.vocabulary import Vocabulary
 
 FORMAT_VERSION = 2
+ENSEMBLE_INDEX = "ensemble.json"
 _PARTS = ("encoder", "composer", "head", "task")
 _ASSETS = "assets/"
 
@@ -36,6 +37,8 @@ def save(
     half: bool,
 ) -> str:
     """Both files carry a hash of the whole, so that neither passes for another model's."""
+    if (folder / "model" / "model.json").exists() or (folder / ENSEMBLE_INDEX).exists():
+        raise InputError(f"{folder} holds a run or an ensemble; save the model in another folder")
     arrays = {
         name: np.asarray(array, "f2" if half and name.startswith("encoder/tables/") else "f4")
         for name, array in flatten_dict(unfreeze(params["params"]), sep="/").items()
@@ -50,7 +53,7 @@ def save(
         "format_version": FORMAT_VERSION,
         **described,
         "sources": {each: plugins.remember(each) for each in targets if each[:5] != "rntn."},
-        "outputs": network.head.outputs,
+        "outputs": int(network.head.outputs),
         "class_names": list(task.class_names),
         "needs_dependencies": needs_dependencies,
         "lowercase": vocabulary.lowercase,

@@ -59,7 +59,10 @@ def agrees(computed: float, stored: float | None) -> bool:
 def answers(trees: Trees, rows: Rows, metric: str, score: float | None) -> Answers | None:
     """None for a metric whose stored `score` cannot be computed again from the predictions."""
     if metric in ACCURACIES:
-        return _counted(trees, rows, metric)
+        if (found := _counted(trees, rows, metric)) is None or metric in PROBES:
+            return found
+        # A task with targets of its own was not scored against the labels of the trees.
+        return found if agrees(100 * found.values.sum() / found.cases, score) else None
     measure = _measures(trees, rows).get(metric)
     return _resampled(trees, measure) if measure and agrees(measure(), score) else None
 

@@ -98,7 +98,10 @@ class System:
         return self._answered[split, metric]
 
     def ensemble(self) -> "System | None":
-        """The mean of the runs' predictions; None unless several share their held-out trees."""
+        """The mean of the runs' predictions; None unless several share their held-out trees.
+
+        It has the metrics that follow from predictions, and is None if the task has no such metric.
+        """
         splits = {}
         for split in filter(self.runs[0].metrics.get, SPLITS if len(self.runs) > 1 else ()):
             trees, total = self.runs[0].scored(split)
@@ -117,7 +120,8 @@ class System:
         for split in splits:
             stored = self.runs[0].metrics[split]
             for metric, score in recomputed(*self.runs[0].scored(split), scale).items():
-                if metric not in FIGURES and not agrees(score, stored.get(metric)):
+                if not agrees(score, stored.get(metric)):
                     del trial.metrics[split][metric]
         name = f"{self.name}, ensemble of {len(self.runs)}"
-        return System(name, [trial], self.settings, self.origins)
+        ensemble = System(name, [trial], self.settings, self.origins)
+        return ensemble if ensemble.metrics else None

@@ -1,5 +1,6 @@
 """From a config to a job: checked, with its data read, its identity known and its folder named."""
 
+import inspect
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -24,11 +25,13 @@ from rntn.runs.identity import code_of, identity_of
 from rntn.runs.starting import StartingModel
 from rntn.settings import Config
 from rntn.storage import digest
-from rntn.tasks.task import Task
+from rntn.tasks.heads import PairHead
+from rntn.tasks.task import Task, checked_targets
 from rntn.text.vocabulary import Vocabulary
 from rntn.training.callbacks import Callback
 from rntn.training.optimizers import Optimizer
 from rntn.training.trial import class_weights
+from rntn.trees.trees import UNLABELLED
 
 _TASKS = {
     "classify": "rntn.tasks.classify.Classify",
@@ -91,8 +94,11 @@ class Job:
         logger = dict(self.settings.logger)
         if not logger.get("_target_"):
             return Callback()
+        # In a config, `name` labels the choice. A constructor that takes one is given it too.
+        takes_name = "name" in inspect.signature(plugins.find(logger["_target_"])).parameters
+        name = {"name": logger["name"]} if takes_name and "name" in logger else {}
         try:
-            return plugins.build(logger, Callback)
+            return plugins.build(logger, Callback, **name)
         except TypeError as error:
             raise InputError(f"logger={logger.get('name', logger['_target_'])}: {error}") from error
 
@@ -122,8 +128,7 @@ class Planner:
         )
         settings = replace(settings, task=_task_for(settings.task, dataset))
         task, metrics = self._task(plugins.build(settings.task, Task), dataset)
-        if loop.class_weights is not None:
-            class_weights(loop.class_weights, task.targets(dataset.train), task)
+        _check_fits(settings, task, dataset)
         composer = plugins.build(settings.model, Composer)
         if composer.reconstruction and isinstance(composer, NaryComposer):
             raise InputError("model.reconstruction needs a composer of two children")
@@ -201,7 +206,14 @@ def _task_for(section: Config, dataset: Dataset) -> Config:
 
 def _fitted(task: Task, dataset: Dataset) -> tuple[Task, list[str]]:
     """The task fitted to the training data, and the names of the metrics that it gives on dev."""
-    task = task.fitted(dataset.train, dataset.class_names)
+    own_names, task = task.class_names, task.fitted(dataset.train, dataset.class_names)
+    targets, labels = checked_targets(task, dataset.train), dataset.train.labels
+    borrows_names = not own_names and task.class_names == tuple(dataset.class_names)
+    has_fewer = targets.dtype.kind == "i" and targets.max() + 1 < len(task.class_names)
+    if borrows_names and has_fewer and (targets != labels)[targets != UNLABELLED].any():
+        raise InputError(
+            f"task={task.name} has other classes than the data; name them in its class_names"
+        )
     gold = gold_of(dataset.dev, task)
     if not len(gold.targets):
         raise InputError(f"the dev trees have no targets for task={task.name}")
@@ -211,9 +223,22 @@ def _fitted(task: Task, dataset: Dataset) -> tuple[Task, list[str]]:
     return task, [name for name in names if not name.endswith("_count") and name != "majority"]
 
 
+def _check_fits(settings: TrainSettings, task: Task, dataset: Dataset) -> None:
+    """Refuse settings that mean nothing for this task."""
+    if settings.train.class_weights is not None:
+        class_weights(settings.train.class_weights, task.targets(dataset.train), task)
+    if settings.train.label_smoothing and not task.class_names:
+        raise InputError("train.label_smoothing needs a task with classes")
+    head = settings.head.get("_target_")
+    if head and issubclass(plugins.find(head), PairHead) and not task.pairs:
+        raise InputError(f"head={settings.head['name']} is for pairs, and these are single texts")
+
+
 def _select(metric: str, task: Task, choices: list[str]) -> str:
     if metric == "mean":
-        return next(name for name in (task.select, "mean", "loss") if name in choices)
+        if task.select in ("mean", "pearson"):  # A subclass may lack the metric that it inherits.
+            return next(name for name in (task.select, "mean", "loss") if name in choices)
+        metric = task.select
     if len(task.class_names) == 2 and metric.startswith("fine_"):
         metric = metric.replace("fine", "binary")
     if metric not in choices:

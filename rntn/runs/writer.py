@@ -116,12 +116,15 @@ class RunWriter:
         chosen = f"epoch {best} is" if best else "the starting weights are"
         self._note(f"finished; {chosen} the best on dev by {job.select}")
         callback, self._callback = self._callback, Callback()
-        callback.end(metrics)
+        try:
+            callback.end(metrics)
+        except Exception as error:  # The results are whole, so the run stays finished.
+            self._log_error(error)
+            log.warning("%s finished, but its logger failed: %s", job.folder, describe(error))
 
     def fail(self, error: Exception) -> None:
         with suppress(OSError):
-            with (self.job.folder / "train.log").open("a", encoding="utf-8") as file:
-                file.writelines(traceback.format_exception(error))
+            self._log_error(error)
             metrics = self._write_status("failed", error=describe(error))
             if hasattr(self, "training") and self.training.history and not self._standing:
                 self.trial.model(*self.training.best).save(self.job.folder / "model")
@@ -170,6 +173,10 @@ class RunWriter:
             write_config(job.folder, job.config)
         write_json(job.folder / "metrics.json", metrics)
         return metrics
+
+    def _log_error(self, error: Exception) -> None:
+        with (self.job.folder / "train.log").open("a", encoding="utf-8") as file:
+            file.writelines(traceback.format_exception(error))
 
     def _note(self, message: str) -> None:
         with (self.job.folder / "train.log").open("a", encoding="utf-8") as file:

@@ -35,7 +35,7 @@ class Classify(Task):
     select = "mean"
 
     def fitted(self, train: Trees, class_names: Sequence[str]) -> Self:
-        if not class_names:
+        if not (class_names or self.class_names):
             raise InputError("these labels are real numbers and not classes; use task=regress")
         return super().fitted(train, class_names)
 
@@ -67,7 +67,7 @@ class Classify(Task):
 def cross_entropy(logits: Logits, batch: Batch) -> Float[Array, ""]:
     """The paper's loss: −(1 / trees) Σ_nodes Σ_k target_k log softmax(z)_k.
 
-    Padding and unlabelled nodes count for nothing.
+    Padding and unlabelled nodes count for nothing. A label that has no logit makes the loss NaN.
 
     Args:
         logits: What a `TreeModel` gave for the batch.
@@ -81,7 +81,8 @@ def cross_entropy(logits: Logits, batch: Batch) -> Float[Array, ""]:
     if batch.targets.ndim == 1:
         weights = batch.weights * (batch.labels >= 0)
         batch = batch.replace(targets=batch.labels, weights=weights)
-    return batch.total(_cross_entropies(logits, distributions(batch.targets, logits.shape[1])))
+    losses = _cross_entropies(logits, distributions(batch.targets, logits.shape[1]))
+    return batch.total(jnp.where(batch.labels < logits.shape[1], losses, jnp.nan))
 
 
 def distributions(targets: Array, classes: int) -> Logits:

@@ -1,12 +1,14 @@
 """What a task is: what the nodes are trained to give, at what loss, and how that is scored."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
+from flax.core import FrozenDict
 from jaxtyping import Array, Float
 
+from rntn.errors import InputError
 from rntn.tasks.heads import Head, Softmax
 from rntn.tasks.metrics import LOWER_IS_BETTER, Gold
 from rntn.trees.batches import Batch
@@ -22,7 +24,7 @@ class Task:
     Class weights, label smoothing, weights by length and padding are handled around `loss`.
 
     Args:
-        class_names: Set from the data, by `fitted`. Empty if the task has no classes.
+        class_names: By default the data's, which `fitted` sets. Empty if the task has no classes.
 
     >>> class Brier(rntn.Classify):
     ...     def loss(self, outputs, targets):
@@ -47,6 +49,11 @@ class Task:
         # The base's methods freeze it well enough, and these would make `@dataclass` fail.
         del cls.__setattr__, cls.__delattr__
 
+    def __post_init__(self) -> None:
+        # A task is a constant of the compiled program, so it must be hashable.
+        for each in fields(self):
+            object.__setattr__(self, each.name, _frozen(getattr(self, each.name), each.name))
+
     @property
     def name(self) -> str:
         return type(self).__name__.lower()
@@ -58,14 +65,17 @@ class Task:
 
     def fitted(self, train: Trees, class_names: Sequence[str]) -> Self:
         """The task with what it needs to know of the training data. That is saved with a model."""
-        return replace(self, class_names=tuple(class_names))
+        task = replace(self, class_names=self.class_names or tuple(class_names))
+        targets = task.targets(train)
+        are_scores = targets.dtype.kind == "f" and targets.shape[1:] != (len(task.class_names),)
+        return replace(task, class_names=()) if are_scores else task
 
     def head(self) -> Head:
         """The head to use, unless the `head` group names one."""
         return Softmax(self.outputs)
 
     def targets(self, trees: Trees) -> np.ndarray:
-        """For each node: a class, with -1 for none, or real numbers, with NaN for none."""
+        """For each node: a class as an integer, with -1 for none, or floats, with NaN for none."""
         return trees.labels if trees.targets is None else trees.targets
 
     def loss(
@@ -88,4 +98,30 @@ class Task:
 
     def sign(self, metric: str) -> int:
         """1 if more of a metric is better, and -1 if less is."""
-        return -1 if metric in (*LOWER_IS_BETTER, *self.lower_is_better) else 1
+        return -1 if metric in (*LOWER_IS_BETTER, *np.ravel(self.lower_is_better)) else 1
+
+
+def checked_targets(task: Task, trees: Trees) -> np.ndarray:
+    """`task.targets`, refused if they cannot be what the task's outputs are compared with."""
+    targets, classes = task.targets(trees), len(task.class_names)
+    if len(targets) != len(trees.lengths) or targets.dtype.kind not in "if":
+        raise InputError(
+            f"task={task.name} needs a target for each node, as integers or floats, but has "
+            f"{len(targets):,} of type {targets.dtype} for {len(trees.lengths):,} nodes"
+        )
+    if classes and targets.dtype.kind == "i" and (highest := targets.max(initial=0)) >= classes:
+        raise InputError(
+            f"task={task.name} has {classes} classes, counted from 0, but a target is class "
+            f"{highest}. Name the classes in the task's class_names, or give scores as floats"
+        )
+    return targets
+
+
+def _frozen(value: Any, field: str) -> Any:
+    if isinstance(value, list | tuple):
+        return tuple(_frozen(each, field) for each in value)
+    if isinstance(value, dict):
+        return FrozenDict({key: _frozen(each, field) for key, each in value.items()})
+    if getattr(value, "ndim", 0):
+        raise InputError(f"a task's field cannot be an array; give {field} as array.tolist()")
+    return value.item() if hasattr(value, "ndim") else value

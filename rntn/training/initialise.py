@@ -77,7 +77,13 @@ def initial_weights(
 def _init(network: TreeModel, projection: tuple[int, ...], example: Batch, seed: Any) -> Params:
     """All weights but the word tables. NumPy draws those several times faster."""
     key, projection_key = jax.random.split(jax.random.key(seed))
-    params, _ = split(dict(network.init(key, example)))
+    variables = dict(network.init(key, example))
+    if others := ", ".join(variables.keys() - {"params"}):
+        raise InputError(
+            f"a layer keeps {others}, but rntn trains only parameters; for nn.BatchNorm, "
+            "use nn.LayerNorm"
+        )
+    params, _ = split(variables)
     if projection:
         params["encoder"]["projection"] = nn.initializers.lecun_normal()(projection_key, projection)
     return params

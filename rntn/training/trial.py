@@ -158,6 +158,8 @@ def class_weights(setting: Any, targets: np.ndarray, task: Task) -> np.ndarray:
             raise InputError(
                 f"train.class_weights has {len(setting)} weights for {classes} classes"
             )
+        if not any(setting):
+            raise InputError("train.class_weights needs a weight above 0")
         return np.float32(setting)  # type: ignore[return-value]
     targets = targets[has_target(targets)]
     counts = targets.sum(0) if targets.ndim > 1 else np.bincount(targets, minlength=classes)

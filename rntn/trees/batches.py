@@ -11,6 +11,7 @@ import numpy as np
 from flax import struct
 from jaxtyping import Array, Float, Int
 
+from rntn.errors import InputError
 from rntn.trees.layout import NO_TREE, Layout, Members, Placed, argsort
 from rntn.trees.skeleton import Skeleton, SkeletonTrees
 from rntn.trees.trees import UNLABELLED, Trees
@@ -111,7 +112,17 @@ class Batch(struct.PyTreeNode):
 
     def total(self, losses: Float[Array, " nodes"]) -> Float[Array, ""]:
         """The weighted sum of the nodes' losses, divided by the number of trees."""
+        losses = one_per_node(losses, self)
         return jnp.sum(jnp.where(self.weights > 0, self.weights * losses, 0)) / self.size
+
+
+def one_per_node(losses: Array, batch: Batch) -> Float[Array, " nodes"]:
+    """Losses of another shape would be broadcast against the weights, and give a wrong sum."""
+    if (shape := jnp.shape(losses)) != batch.weights.shape:
+        raise InputError(
+            f"there must be one loss for each node, in the shape {batch.weights.shape}, not {shape}"
+        )
+    return losses
 
 
 @dataclass(frozen=True, eq=False)

@@ -153,3 +153,57 @@ def test_a_task_may_also_be_declared_a_dataclass():
         gamma: float = 2.0
 
     assert hash(Focal(gamma=1.0)) == hash(Focal(gamma=1.0)) and Focal() != Focal(gamma=1.0)
+
+
+class Dropping(rntn.Head):
+    @nn.compact
+    def __call__(self, vectors):
+        ones = jnp.ones((len(vectors), self.outputs // 2))
+        return jnp.hstack([nn.Dropout(0.25)(ones), nn.Dropout(0.25, deterministic=False)(ones)])
+
+
+def test_flaxs_dropout_in_a_head_acts_only_in_training_and_takes_a_key_as_its_seed():
+    net, params = built(rntn.RNN(4), head=Dropping(1000))
+    assert (jax.jit(net.apply)(params, BATCH) == 1).all()
+    train = jax.jit(lambda seed: net.apply(params, BATCH, dropout=rntn.Dropout(), seed=seed))
+    first, second = train(jax.random.key(0)), train(jax.random.key(1))
+    assert_close(np.unique(first), np.array([0, 1 / 0.75]))
+    assert np.mean(first == 0) == pytest.approx(0.25, abs=0.02)
+    # Independent masks differ in 2 · 0.25 · 0.75 of their units.
+    for one, other in ((first, second), jnp.split(first, 2, 1)):
+        assert np.mean(one != other) == pytest.approx(0.375, abs=0.03)
+
+
+def test_a_models_task_must_fit_its_head_and_its_labels(tensor, tmp_path):
+    net, params = tensor
+    with pytest.raises(rntn.InputError, match="5 outputs"):
+        rntn.Model(net, params, rntn.Classify(class_names=("no", "yes")))
+    with pytest.raises(rntn.InputError, match=r"network\.init"):
+        rntn.Model(net, params["params"])
+    with pytest.raises(rntn.InputError, match="class 5"):
+        rntn.Model(net, params).metrics(rntn.parse_trees("(5 good)"))
+    assert np.isnan(rntn.cross_entropy(np.zeros((len(BATCH.labels), 3)), BATCH))
+    net, params = built(rntn.RNN(4), head=rntn.Softmax(np.int64(1)))
+    rntn.Model(net, params).save(tmp_path)
+    assert_close(rntn.Model.load(tmp_path).predict(TREES), jax.jit(net.apply)(params, BATCH))
+
+
+def test_a_model_is_not_saved_where_another_would_be_opened_instead(tensor, tmp_path):
+    model = rntn.Model(*tensor, rntn.Classify(class_names=list("abcde")))
+    assert model.task == rntn.Classify(class_names=tuple("abcde"))
+    model.save(tmp_path / "run/model")
+    rntn.Ensemble([model, model]).save(tmp_path / "both")
+    for folder in ("run", "both"):
+        with pytest.raises(rntn.InputError, match="another folder"):
+            model.save(tmp_path / folder)
+
+
+def test_a_loss_of_another_shape_is_not_broadcast_over_the_nodes():
+    with pytest.raises(rntn.InputError, match="one loss for each node"):
+        BATCH.total(np.ones((len(BATCH.labels), 1)))
+
+
+def test_no_trees_give_no_batches_and_a_batch_has_a_tree():
+    assert not list(rntn.batches(TREES.select([]), VOCABULARY, 2))
+    with pytest.raises(rntn.InputError, match="at least 1"):
+        next(rntn.batches(TREES, VOCABULARY, 0))

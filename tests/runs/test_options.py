@@ -206,5 +206,8 @@ def test_pairs_of_dependency_trees_train_resume_and_fuse():
     assert whole.config["task"]["name"] == "pairs" and whole.score > 0.9
     rntn.train(*chosen, "train.epochs=2", "out=resumed")
     assert_same_weights(rntn.train(*chosen, "out=resumed"), whole)
-    fused, _ = rntn.sweep(*chosen, "train.epochs=1", "seed=0,1", "hydra.launcher.mode=vmap")
-    assert fused.history[0]["loss"] == pytest.approx(whole.history[0]["loss"], rel=1e-3)
+    # AdaGrad's first steps amplify rounding, unless eps is large.
+    chosen += "train.epochs=1", "optimizer.lr=1.0", "optimizer.eps=100.0"
+    fused, _ = rntn.sweep(*chosen, "seed=0,1", "hydra.launcher.mode=vmap", "out=fused")
+    alone = rntn.train(*chosen, "out=alone")
+    assert fused.history[0]["loss"] == pytest.approx(alone.history[0]["loss"], rel=1e-4)
