@@ -86,6 +86,11 @@ def evaluate(
         found, outputs = {}, merged(model.predict(gold.trees, gold.trees.scored), gold.sources)
     else:
         found, outputs = model.scored(gold.trees)
+    if not gold.class_names and outputs.shape[1] > 1:
+        raise InputError(
+            f"task={model.task.name} gives {outputs.shape[1]} scores for a node, and only one can "
+            "be evaluated here; `rntn report` and Model.metrics give the task's own metrics"
+        )
     if stored is not None and not _agree(outputs, stored):
         raise InputError(
             f"{', '.join(map(os.fspath, sources))}: the weights in model/ are not this run's, "

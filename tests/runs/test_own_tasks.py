@@ -142,3 +142,22 @@ def test_a_run_keeps_its_results_whatever_its_tasks_fields_and_its_callbacks_end
     assert run.metrics["status"] == "finished" and "test" in run.metrics
     assert (run.model.task.share, run.model.task.costs["miss"]) == (0.25, 2.0)
     assert "Ada cannot upload" in Path(run.path, "train.log").read_text()
+
+
+class Shape(rntn.Task):
+    outputs = 2
+
+    def targets(self, trees):
+        return np.stack([np.log(trees.lengths), trees.depths], 1)
+
+    def loss(self, outputs, targets):
+        return ((outputs - targets) ** 2).sum(1)
+
+
+def test_several_scores_for_a_node_are_not_evaluated_as_one():
+    run = rntn.train(*TINY, choice("task", Shape))
+    trees = rntn.load_dataset("data=sample").test
+    errors = run.model.predict(trees) - Shape().targets(trees)
+    assert run.metrics["test"]["loss"] == pytest.approx((errors**2).sum(1).mean(), rel=1e-4)
+    with pytest.raises(InputError, match="2 scores"):
+        rntn.evaluate(run)
