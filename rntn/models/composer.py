@@ -129,6 +129,7 @@ class NaryComposer(Composer):
     >>> class Mean(rntn.NaryComposer):
     ...     def message(self, word, child):
     ...         return child, jnp.ones(())
+    ...
     ...     def compose(self, word, messages):
     ...         total, children = messages
     ...         return (word + total) / (1 + children)
