@@ -13,24 +13,22 @@ from rntn.runs.studies.study import Study
 PUBLISHED = "Child-sum Tree-LSTM (Tai et al. 2015)"
 OURS = "Child-sum Tree-LSTM"
 METRICS = ("pearson", "spearman", "mse")
+# Each rival's overrides, and the middle one of its three rates.
 RIVALS = {
-    "Binary Tree-LSTM": "model=treelstm data.trees=parser",
-    "RNTN": "model=rntn data.trees=parser model.dim=32 ~model.word_dim=300",
-    "Chain": "model=treelstm data.shape=left",
-    "Average": "model=vecavg model.dim=300 ~model.word_dim=300",
+    "Binary Tree-LSTM": ("model=treelstm data.trees=parser", 0.05),
+    "RNTN": ("model=rntn data.trees=parser model.dim=32 ~model.word_dim=300", 0.02),
+    "Chain": ("model=treelstm data.shape=left", 0.05),
+    "Average": ("model=vecavg ~model.word_dim=300", 0.125),
 }
-RATES = (0.02, 0.05, 0.125)
 
 
 def run(study: Study) -> None:
     preset = "experiment=sick_childsum"
     tiny = "data=sample_pairs embedding=random model.dim=4" if study.quick else ""
     rivals = {}
-    for name, row in study.few(RIVALS, "Average").items():
-        rates = {f"optimizer.lr={rate}" for rate in (RATES[:1] if study.quick else RATES)}
-        tried = study.train(
-            {rate: f"{row} {tiny} {rate} seed=100" for rate in sorted(rates)}, preset
-        )
+    for name, (row, middle) in study.few(RIVALS, "Average").items():
+        rates = [f"optimizer.lr={middle * k:g}" for k in ((1,) if study.quick else (0.4, 1, 2.5))]
+        tried = study.train({rate: f"{row} {tiny} {rate} seed=100" for rate in rates}, preset)
         if tried:
             best = max(tried, key=lambda rate: tried[rate].scores("dev", "pearson"))
             rivals[name] = f"{row} {tiny} {best}"

@@ -128,7 +128,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
     if parser.parse_args().data == "sick":
-        parser.set_defaults(models=["childsum"], dim=150, word_dim=300, batch_size=25)
+        parser.set_defaults(models=["childsum"], dim=300, word_dim=300, batch_size=25)
     options = parser.parse_args()
     os.environ["JAX_PLATFORMS"] = options.device
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # PyTorch needs the card too.

@@ -10,9 +10,9 @@ defaults:
   - override /embedding: file
 
 experiment: sick_childsum
-model: {dim: 150, word_dim: 300}
+model: {dim: 300, word_dim: 300}
 embedding: {project: false}
-train: {epochs: 16, batch_size: 25, word_scale: 0.0, length_power: 0.0}
+train: {epochs: 12, batch_size: 25, word_scale: 0.0, length_power: 0.0}
 optimizer: {lr: 0.05, word_lr: 0.0, eps: 1.0e-10}
 regularise:
   word_dropout: 0.0
@@ -21,4 +21,4 @@ regularise:
   output_dropout: 0.0
   l2: 1.0e-3
   l2_words: 0.0
-  average: 0.99
+  average: 0.999
