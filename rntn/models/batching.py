@@ -72,7 +72,7 @@ def encoded(
         features["position"][trees.is_leaf] = trees.positions - first_words(trees)
     features |= vocabulary.feature_ids(trees)
     skeleton = SkeletonTrees.of(trees) if nary else None
-    return Examples(trees, word_ids, targets, features, vocabulary.feature_counts, skeleton, inputs)
+    return Examples(trees, vocabulary, word_ids, targets, features, skeleton, inputs)
 
 
 def for_inference(examples: Examples) -> Iterator[Batch]:

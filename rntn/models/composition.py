@@ -60,7 +60,7 @@ def compose_batch(
 
 def row_features(words: Word, batch: Batch) -> Features:
     """The features of every row. The compiler drops those that the composer does not read."""
-    heads, counts = _heads(batch), dict(batch.counts)
+    heads, counts = _heads(batch), batch.vocabulary.feature_counts
     return Features(
         # A padding row has the length 1, since a composer may divide by it.
         jnp.maximum(jnp.asarray(batch.lengths)[batch.layout.nodes], 1),

@@ -59,8 +59,8 @@ class Vocabulary:
         return replace(self, forms=list(dict.fromkeys([*self.forms, *forms])))
 
     @property
-    def feature_counts(self) -> tuple[tuple[str, int], ...]:
-        return tuple((name, len(values) + 1) for name, values in sorted(self.features.items()))
+    def feature_counts(self) -> dict[str, int]:
+        return {name: len(values) + 1 for name, values in self.features.items()}
 
     def feature_ids(self, trees: Trees) -> dict[str, Int[np.ndarray, " nodes"]]:
         """Each node's ids, for the features that both the trees and this vocabulary have."""

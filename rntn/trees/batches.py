@@ -69,8 +69,8 @@ class Batch(struct.PyTreeNode):
     """Each leaf's place in `words`."""
     layout: Layout
     skeleton: Skeleton | None
-    counts: tuple[tuple[str, int], ...] = struct.field(pytree_node=False, default=())
-    """How many ids each feature has."""
+    vocabulary: Any = struct.field(pytree_node=False)
+    """The `Vocabulary` that gave the words and features their ids."""
     paired: bool = struct.field(pytree_node=False, default=False)
     """Whether each tree is a pair of sentences."""
     word_count: int | None = struct.field(pytree_node=False, default=None)
@@ -130,11 +130,11 @@ class Examples:
     """Trees with their words, features and targets as numbers."""
 
     trees: Trees
+    vocabulary: Any
     word_ids: Int[np.ndarray, " leaves"]
     targets: np.ndarray
     """For each node: a class, with -1 for none, or real numbers, with NaN for none."""
     features: Mapping[str, np.ndarray] = field(default_factory=dict)
-    counts: tuple[tuple[str, int], ...] = ()
     skeleton: SkeletonTrees | None = None
     """Only a composer of any number of children needs this."""
     inputs: Inputs | None = None
@@ -174,7 +174,7 @@ class Examples:
             *_distinct(leaf_words, capacity.words),
             layout,
             skeleton,
-            self.counts,
+            self.vocabulary,
             "pair" in trees.features,
             inputs=inputs,
         )

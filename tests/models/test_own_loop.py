@@ -77,6 +77,13 @@ def test_shuffled_batches_hold_each_node_once_in_the_order_of_the_input(tensor):
     assert sorted(seen) == list(range(len(TREES.labels))) == list(range(len(whole)))
 
 
+def test_a_batch_from_another_vocabulary_is_refused(tensor):
+    net, params = tensor
+    [batch] = rntn.batches(TREES, rntn.Vocabulary.of(TREES.select([2, 1, 0])))
+    with pytest.raises(rntn.InputError, match="another vocabulary"):
+        net.apply(params, batch)
+
+
 class Neighbours(rntn.Encoder):
     width: int = 6
 

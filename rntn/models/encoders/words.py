@@ -10,6 +10,7 @@ import numpy as np
 from annotated_types import Ge, Le
 from jaxtyping import Array, Float
 
+from rntn.errors import InputError
 from rntn.models.composer import Word
 from rntn.models.fold import take
 from rntn.models.noise import Noise, dropped
@@ -97,6 +98,8 @@ class Encoder(nn.Module):
 
     def look_up(self, batch: Batch, word_shapes: dict[str, tuple[int, ...]], noise: Noise) -> Word:
         """Each leaf's rows of the tables, with its pretrained vector added to `vector`."""
+        if batch.vocabulary != self.vocabulary:
+            raise InputError("this batch was made with another vocabulary than the encoder's")
         shapes = self.table_shapes(word_shapes)
         if not self.has_variable("params", "tables"):
             tables = {
