@@ -83,10 +83,10 @@ def json_pieces(
             yield node
             continue
         words = tree.words[starts[node] : stops[node]] if in_order else tree.phrase(node)
-        fields = '"unknown": true' if unknown[node] else '"unknown": false'
+        details = '"unknown": true' if unknown[node] else '"unknown": false'
         for key, values in syntax.items():
-            fields += f', "{key}": {quoted(values[node])}'
-        yield f'{{"text": {quoted(" ".join(words))}, {verdict(node)}, {fields}, "children": ['
+            details += f', "{key}": {quoted(values[node])}'
+        yield f'{{"text": {quoted(" ".join(words))}, {verdict(node)}, {details}, "children": ['
         after = "]}"
         for child in reversed(branches[node]):
             pending += after, child

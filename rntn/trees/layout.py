@@ -69,12 +69,11 @@ class Placed(NamedTuple):
     def layout(self, trees: Trees, window: int) -> Layout:
         size, row, lengths = self.size, self.row, trees.lengths[self.nodes]
         inner = np.flatnonzero(lengths > 1)
-        children = np.zeros((self.count * size, 2), np.int32)
+        children = np.zeros((self.count, size, 2), np.int32)
         parents = np.full(len(row), 2 * size - 1)
         for side, child in enumerate([inner - 2 * lengths[inner - 1], inner - 1]):
-            children[(self.batch[inner] - 1) * size + row[inner], side] = row[child]
+            children[self.batch[inner], row[inner] - size, side] = row[child]
             parents[child] = 2 * (row[inner] - size) + side
-        children = children.reshape(self.count, size, 2)
         used = np.bincount(self.batch[inner], minlength=self.count)
         places = self.by_node(row, 2 * size - 1), self.by_row(self.node, -1)
         starts, steps = _windows(children, used, window)
