@@ -3,8 +3,10 @@
 The paper's models, all from random word vectors, trained in three ways.
 
 - "Paper's method" is `experiment=paper`: plain AdaGrad, with no dropout and no averaging. Size,
-  rate, L2 and batch size are the best on dev of the same ten draws of `search=paper` for every
-  composer. The verdicts on the paper rest on these rows.
+  rate, batch size and L2 (one for tensors, and one for all else) are the best on dev of the same
+  ten draws of `search=paper` for every composer. The verdicts on the paper rest on these rows. Ten
+  draws are few, and a wider search might do better. With a single L2, the RNTN's best draw gave
+  only 74.4 on all nodes and 41.9 on roots.
 - "CoreNLP's defaults" is `experiment=corenlp`, with all 400 epochs and no tuning. CoreNLP has no
   MV-RNN or VecAvg, and some of its defaults are later than the paper.
 - "Tuned" is each composer's default here, with dropout and averaging.

@@ -36,12 +36,12 @@ def run(study: Study) -> None:
     study.table("Relatedness", systems, figures=METRICS, against=OURS, published=[PUBLISHED])
     ours = systems.get(OURS)
     claims = {
-        "The child-sum Tree-LSTM scores on SICK as Tai et al. 2015 published.": reaches(
-            ours, PUBLISHED, ("pearson", "mse")
-        ),
-        "On SICK it beats the other composers.": beats(
-            ours, list(map(systems.get, RIVALS)), "pearson"
-        ),
+        f"On SICK the child-sum Tree-LSTM has the {name} of Tai et al. 2015.": reaches(
+            ours, PUBLISHED, [metric]
+        )
+        for metric, name in {"pearson": "correlation", "mse": "squared error"}.items()
     }
+    others = list(map(systems.get, RIVALS))
+    claims["On SICK it beats the other composers."] = beats(ours, others, "pearson")
     for text, verdict in claims.items():
         study.claim(text, verdict, of_paper=False)

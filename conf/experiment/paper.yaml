@@ -1,7 +1,7 @@
 # @package _global_
-# The method of Socher et al. 2013: plain AdaGrad from tiny word vectors, one rate and one L2 for all
-# weights, and no dropout or averaging. The paper chose size, rate, L2 and batch size on dev. These
-# values lie within search=paper, which `rntn reproduce main` runs for each composer.
+# The method of Socher et al. 2013: plain AdaGrad from tiny word vectors, one rate for all weights,
+# and no dropout or averaging. The paper chose size, rate, L2 and batch size on dev. These values lie
+# within search=paper, which `rntn reproduce main` runs for each composer.
 experiment: paper
 model: {dim: 30}
 train:
@@ -14,7 +14,7 @@ optimizer: {lr: 0.03, word_lr: null, tensor_lr_scale: 1.0}
 regularise:
   l2: 1.0e-3
   l2_bias: ${.l2}
-  l2_tensor: ${.l2}
+  l2_tensor: 0.3  # With the L2 of the other weights, the RNTN learns only at very low rates.
   l2_classifier: ${.l2}
   l2_words: ${.l2}
   word_dropout: 0.0

@@ -7,3 +7,4 @@ search:
     train.batch_size: choice(20, 30)
     optimizer.lr: tag(log, interval(0.005, 0.1))
     regularise.l2: tag(log, interval(1.0e-5, 1.0e-2))
+    regularise.l2_tensor: tag(log, interval(0.01, 1.0))

@@ -282,6 +282,7 @@ def test_training_can_start_from_a_model_with_new_words_and_classes(finished):
         "data=files",
         "data.train=train.txt",
         "data.dev=train.txt",
+        "split.fraction=1",
         "data.class_names=[negative,other]",
     )
     frozen = "optimizer.lr=0", "optimizer.word_lr=0", f"train.init={finished.path}"

@@ -47,7 +47,7 @@ _INTRODUCTION = f"""\
 - Published scores are from Socher et al. 2013 unless another paper is named. {UNCHECKED} marks
   one that has not been checked against the paper or a source that quotes it.
 - A time is the sum of the runs' own times. Runs go side by side and studies share them, so the
-  wait is shorter.
+  wait is shorter. Other work on the machine lengthens it; [benchmarks](benchmarks.md) has timings.
 """
 _VERDICTS = (
     "Held: significant in the claimed direction, or a mean as good as the published score; a "
