@@ -123,6 +123,8 @@ class Trainer:
     def _pack(self, order: Members, steps: list[int], capacity: Capacity) -> Batch:
         batches = self.sampler.examples.pack(order[steps], capacity)
         size = _chunk_size(order, capacity)
+        if len(steps) == size:
+            return batches
         return jax.tree.map(lambda array: np.resize(array, (size, *array.shape[1:])), batches)
 
 

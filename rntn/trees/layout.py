@@ -4,7 +4,9 @@ The fold works on a buffer of rows: `size` rows for the leaves, then as many for
 deepest first, so that every node comes after its children. Unused rows are padding.
 """
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from flax import struct
@@ -35,7 +37,8 @@ class Layout(struct.PyTreeNode):
     window: int = struct.field(pytree_node=False)
 
 
-class Placed(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Placed:
     """Where the nodes of several batches are. The arrays have an entry for each of those nodes."""
 
     nodes: Int[np.ndarray, " n"]
@@ -44,7 +47,7 @@ class Placed(NamedTuple):
     node: Int[np.ndarray, " n"]
     """Its place in its batch, in the order of the input."""
     row: Int[np.ndarray, " n"]
-    count: int  # type: ignore[assignment]
+    count: int
     size: int
 
     @classmethod
@@ -60,11 +63,11 @@ class Placed(NamedTuple):
 
     def by_node(self, values: np.ndarray, padding: int) -> np.ndarray:
         """The values as an array of batches by nodes."""
-        return self._padded(values, padding, self.node)
+        return self._padded(values, padding, self._flat[0])
 
     def by_row(self, values: np.ndarray, padding: int) -> np.ndarray:
         """The values as an array of batches by rows."""
-        return self._padded(values, padding, self.row)
+        return self._padded(values, padding, self._flat[1])
 
     def layout(self, trees: Trees, window: int) -> Layout:
         size, row, lengths = self.size, self.row, trees.lengths[self.nodes]
@@ -79,10 +82,16 @@ class Placed(NamedTuple):
         starts, steps = _windows(children, used, window)
         return Layout(*places, children, self.by_row(parents, 2 * size - 1), starts, steps, window)
 
+    @cached_property
+    def _flat(self) -> tuple[np.ndarray, np.ndarray]:
+        """`node` and `row`, counted through all the batches."""
+        origins = self.batch * (2 * self.size)
+        return origins + self.node, origins + self.row
+
     def _padded(self, values: np.ndarray, padding: int, at: np.ndarray) -> np.ndarray:
         kind = np.float32 if values.dtype.kind == "f" else np.int32
         padded = np.full((self.count * 2 * self.size, *values.shape[1:]), padding, kind)
-        padded[self.batch * (2 * self.size) + at] = values
+        padded[at] = values
         return padded.reshape(self.count, 2 * self.size, *values.shape[1:])
 
 
