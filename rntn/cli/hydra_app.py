@@ -1,6 +1,7 @@
 """The command line that `train` and `embed` share: Hydra's overrides and flags, in any order."""
 
 import argparse
+import json
 import logging
 import os
 import sys
@@ -11,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from hydra.core.utils import env_override
+from hydra.types import RunMode
+from omegaconf import OmegaConf
 
 from rntn.cli import COMMANDS
 from rntn.cli.streams import safe
@@ -128,11 +131,23 @@ def _show(app: App, options: Any, parser: argparse.ArgumentParser, guide: str) -
         elif options.hydra_help:
             hydra.hydra_help(app.main_config, parser, options)
         elif options.cfg:
+            if options.cfg == "job" and not options.multirun:
+                overrides += _rates(
+                    loader.load_configuration(app.main_config, overrides, RunMode.RUN)
+                )
             hydra.show_cfg(
                 app.main_config, overrides, options.cfg, options.package, options.resolve
             )
         else:
             hydra.show_info(options.info, app.main_config, overrides)
+
+
+def _rates(config: Any) -> list[str]:
+    """Overrides that make `--cfg job` show the rates as numbers, not as `${if_adagrad:...}`."""
+    section = config.get("optimizer")
+    typed: Any = OmegaConf.to_container(section) if OmegaConf.is_dict(section) else {}
+    keys = [key for key, value in typed.items() if str(value).startswith("${if_adagrad:")]
+    return [f"optimizer.{key}={json.dumps(section[key])}" for key in keys]
 
 
 def complete(arguments: Sequence[str]) -> None:

@@ -237,6 +237,9 @@ def test_flags_that_only_print(capsys):
 
     assert shown("--cfg", "job")["out"] == "s${seed}"
     assert shown("--cfg", "job", "--resolve")["out"] == "s0"
+    rates = shown("model=rnn", "--cfg", "job")["optimizer"]
+    assert (rates["lr"], rates["eps"]) == (0.0622, 1e-6)
+    assert shown("optimizer=sgd", "--cfg", "job")["optimizer"]["eps"] is None
     assert list(shown("--cfg", "hydra")) == ["hydra"]
     assert {"hydra", "model"} < shown("--cfg", "all").keys()
     assert shown("model=rnn", "--cfg", "job", "--package", "model")["name"] == "rnn"
