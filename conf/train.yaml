@@ -32,6 +32,7 @@ train:
   init: null          # a run to start from, or bundled
   word_scale: 0.1     # the standard deviation of the initial word tables
   length_power: -0.176  # weighs a phrase's loss by its length to this power
+  root_weight: 1.0      # and a whole tree's by this too
   class_weights: null   # balanced, or a list with a weight for each class
   label_smoothing: 0.0  # this share of each target is spread evenly over the classes
   precision: float32    # or bfloat16, for the inputs of a pretrained encoder's large products

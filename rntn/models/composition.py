@@ -15,10 +15,12 @@ from rntn.models.methods import Variables, call, reads_syntax, with_constants
 from rntn.models.noise import Noise, fold_in
 from rntn.trees.batches import Batch
 
+Readouts = Callable[[Int[Array, " n"] | None], Float[Array, "n dim"]]
+"""The vectors of the given rows, or of all."""
+
 
 class Composed(NamedTuple):
-    vectors: Callable[[Int[Array, " n"] | None], Float[Array, "n dim"]]
-    """The readouts of the given rows, or of all."""
+    vectors: Readouts
     penalty: Float[Array, ""]
     """The sum of the composer's `node_loss`."""
 
@@ -98,7 +100,7 @@ def _nary(
     batch: Batch,
     noise: Noise,
     plain: bool,
-) -> Callable[[Int[Array, " n"] | None], Array]:
+) -> Readouts:
     """The fold's state is the sum of the messages that a node has had so far."""
     size, skeleton, seeds = len(batch.slots), batch.skeleton, fold_in(noise.seeds("cell"), 1)
     assert skeleton is not None

@@ -138,9 +138,7 @@ class Model:
 
     def knows(self, words: Sequence[str]) -> Bool[np.ndarray, " words"]:
         """Whether the model has a vector for each word."""
-        return (self.vocabulary.ids(words) != UNKNOWN) | (
-            not self.network.encoder.uses_word_vectors
-        )
+        return self.network.encoder.reads(words)
 
     def compacted(self) -> "Model":
         """The same function, with pretrained vectors projected and added to the learned ones."""

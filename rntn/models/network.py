@@ -1,16 +1,17 @@
 """The whole network: an encoder, a composer on the fold, and a head."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Float, UInt32
+from jaxtyping import Array, ArrayLike, Float, Int, UInt32
 
 from rntn.models.composer import Composer, Word
-from rntn.models.composition import compose_batch, row_features
+from rntn.models.composition import Readouts, compose_batch, row_features
 from rntn.models.encoders.words import Encoder
-from rntn.models.fold import take
+from rntn.models.fold import fold, take
 from rntn.models.methods import init_params
 from rntn.models.noise import Dropout, Noise, fold_in
 from rntn.tasks.heads import Head
@@ -91,16 +92,20 @@ class TreeModel(nn.Module):
             words["vector"] = words["vector"].at[: len(vectors)].set(vectors)
         with noise.flax_dropout("leaf"):
             words["vector"] = self.encoder.encode(noise.drop(words["vector"], "leaf"), batch)
-        if words["vector"].shape[1:] != shapes["vector"]:
-            words["vector"] = nn.Dense(shapes["vector"][0], name="adapter")(words["vector"])
+        encoded = words["vector"]
+        if encoded.shape[1:] != shapes["vector"]:
+            words["vector"] = nn.Dense(shapes["vector"][0], name="adapter")(encoded)
 
         # The fold calls the composer inside loops, so it needs the module unbound.
         composer = self.composer.clone(name=None)
         params = self._composer_params(composer, words, batch)
         composed = compose_batch(composer, params, words, batch, noise, self.plain_autodiff)
         penalty = composed.penalty / batch.size
+        vectors_at = composed.vectors
+        if self.head.sees_spans:
+            vectors_at = partial(self._with_spans, composed.vectors, encoded, batch)
         if not batch.paired:
-            by_row = composed.vectors(None)
+            by_row = vectors_at(None)
             with noise.flax_dropout("output"):
                 outputs = self.head(noise.drop(by_row, "output"))
             return Forward(
@@ -108,13 +113,21 @@ class TreeModel(nn.Module):
             )
 
         rows = take(batch.layout.rows, batch.sentence_roots)
-        sentences = Noise(dropout, take(noise.row_seeds, rows)).drop(
-            composed.vectors(rows), "output"
-        )
+        sentences = Noise(dropout, take(noise.row_seeds, rows)).drop(vectors_at(rows), "output")
         with noise.flax_dropout("output"):
             of_pairs = self.head(sentences.reshape(len(batch.roots), -1))
         outputs = jnp.zeros((len(batch.nodes), of_pairs.shape[1])).at[batch.roots].set(of_pairs)
-        return Forward(outputs, composed.vectors(batch.layout.rows), penalty)
+        return Forward(outputs, vectors_at(batch.layout.rows), penalty)
+
+    @nn.nowrap
+    def _with_spans(
+        self, vectors_at: Readouts, leaves: Array, batch: Batch, rows: Int[Array, " n"] | None
+    ) -> Float[Array, "n width"]:
+        sums = fold(_add, (), leaves, (), batch.layout, self.plain_autodiff)
+        means = (
+            sums / jnp.maximum(take(batch.lengths, jnp.maximum(batch.layout.nodes, 0)), 1)[:, None]
+        )
+        return jnp.hstack([vectors_at(rows), means if rows is None else take(means, rows)])
 
     @nn.nowrap
     def _composer_params(self, unbound: Composer, words: Word, batch: Batch) -> Params:
@@ -123,6 +136,10 @@ class TreeModel(nn.Module):
             for name, value in init_params(unbound, self.make_rng("params"), *example).items():
                 self.composer.put_variable("params", name, value)
         return dict(self.composer.variables.get("params", {}))
+
+
+def _add(shared: Any, left: Array, right: Array, given: Any) -> Array:
+    return left + right
 
 
 def _noise(batch: Batch, rates: Dropout | None, seed: UInt32[ArrayLike, ""]) -> Noise:

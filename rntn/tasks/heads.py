@@ -1,6 +1,6 @@
 """Heads: from the vector of a node, or of a pair of sentences, to its outputs."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import flax.linen as nn
 import jax
@@ -29,6 +29,9 @@ class Head(nn.Module):
     """
 
     outputs: int
+
+    sees_spans: ClassVar[bool] = False
+    """Whether the mean of the encoder's vectors over a node's words follows the node's vector."""
 
     def __call__(self, vectors: Vectors) -> Outputs:
         raise NotImplementedError(f"{type(self).__name__} needs a __call__(vectors) method")
@@ -68,6 +71,21 @@ class Softmax(Head):
             classes = jnp.split(logits, np.cumsum(self.merged)[:-1])
             logits = jnp.stack([jax.nn.logsumexp(each, 0) for each in classes])
         return logits.T
+
+
+class SpanSoftmax(Softmax):
+    """z = W [v; mean of the node's leaves] + bias
+
+    The mean gives each leaf a short path to the loss, which speeds the fine-tuning of an encoder.
+
+    Args:
+        outputs: The number of classes.
+
+    >>> rntn.SpanSoftmax(5).sees_spans
+    True
+    """
+
+    sees_spans: ClassVar[bool] = True
 
 
 class PairHead(Head):

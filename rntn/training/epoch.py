@@ -18,6 +18,9 @@ from rntn.trees.sampler import BatchSampler, Members
 
 # The host packs this many words while the device works on the ones before.
 CHUNK_WORDS = 64_000
+# On a CPU each call maps its scratch memory afresh, which would cost a fifth of a step of
+# fine-tuning. So nearby batches are sorted by shape, and a few of one shape share a call.
+_SORTED_STEPS, _FEW_STEPS = 32, 12
 
 
 class RunState(NamedTuple):
@@ -84,14 +87,25 @@ class Trainer:
             for at, mean in enumerate(means.tolist())
         ]
 
-    def one_by_one(self, run: RunState, first: int) -> Iterator[tuple[TrainState, float]]:
-        """The state and the loss after each step of an epoch, from step `first`. `end` follows."""
-        order, state, seed = self._order(run)[first:], run.state, _dropout_seed(run)
-        for members in order[:, None]:
-            stack = self.sampler.examples.pack(members, *self.sampler.capacity(members))
-            batch = jax.tree.map(lambda array: array[0], stack)
-            state, loss = _step(self.learner, state, self.frozen, batch, run.hyper, seed)
-            yield state, float(loss)
+    def few_at_a_time(self, run: RunState, first: int) -> Iterator[tuple[TrainState, float, int]]:
+        """An epoch from step `first`: the state, summed loss and number of each few steps.
+
+        It serves encoders whose inputs vary in shape. `end` follows.
+        """
+        state, seed = run.state, _dropout_seed(run)
+        order = self._order(run)
+        for start in range(first - first % _SORTED_STEPS, len(order), _SORTED_STEPS):
+            pack, near = self.sampler.examples.pack, order[start : start + _SORTED_STEPS]
+            stacks = sorted(map(pack, near[:, None], self.sampler.capacity(near)), key=_shapes)
+            for _, group in groupby(stacks[max(first - start, 0) :], _shapes):
+                alike = list(group)
+                for few in (alike[at : at + _FEW_STEPS] for at in range(0, len(alike), _FEW_STEPS)):
+                    filled = few + few[:1] * (_FEW_STEPS - len(few))
+                    batches = jax.tree.map(lambda *arrays: np.concatenate(arrays), *filled)
+                    state, loss = _steps(
+                        self.learner, state, self.frozen, batches, len(few), run.hyper, seed
+                    )
+                    yield state, float(loss), len(few)
 
     def end(self, run: RunState) -> TrainState:
         return _end(self.learner, run.state, run.hyper, run.epoch)
@@ -128,7 +142,6 @@ class Trainer:
         return jax.tree.map(lambda array: np.resize(array, (size, *array.shape[1:])), batches)
 
 
-_step = jax.jit(Learner.step, static_argnums=0, donate_argnums=1)
 _steps = jax.jit(Learner.steps, static_argnums=0, donate_argnums=1)
 _end = jax.jit(Learner.end_epoch, static_argnums=0, donate_argnums=1)
 
@@ -146,6 +159,10 @@ def _fused_steps(learner: Learner, *arguments: Any) -> tuple[TrainState, jax.Arr
 
 def _with_steps(batches: Any, steps: Any) -> Batch:
     return batches.replace(layout=batches.layout.replace(steps=steps))
+
+
+def _shapes(batch: Batch) -> list[tuple[int, ...]]:
+    return [array.shape for array in jax.tree.leaves(batch)]
 
 
 def _chunk_size(order: Members, capacity: Capacity) -> int:

@@ -28,6 +28,7 @@ class LoopSettings:
     patience: Count | None = None
     class_weights: Literal["balanced"] | tuple[Amount, ...] | None = None
     label_smoothing: Rate = 0.0
+    root_weight: Amount = 1.0
     precision: Literal["float32", "bfloat16"] = "float32"
 
 

@@ -84,6 +84,7 @@ class Learner:
         weights = batch.weights * jnp.exp(
             hyper["length_power"] * jnp.log(jnp.maximum(batch.lengths, 1))
         )
+        weights = weights.at[batch.roots].multiply(hyper["root_weight"])
         if "class_weights" in hyper:
             weights *= targets @ hyper["class_weights"]
         if self.task.class_names and targets.ndim == 2:

@@ -13,7 +13,7 @@ from rntn.training.epoch import RunState, Trainer
 from rntn.training.fit import Training
 from rntn.training.step import TrainState
 
-SECONDS_BETWEEN_SAVES = 120.0
+SECONDS_BETWEEN_SAVES = 180.0
 
 
 class StepwiseTraining(Training[TrainState]):
@@ -31,15 +31,15 @@ class StepwiseTraining(Training[TrainState]):
         """What is left of the run's epoch. Gives the new state and the whole epoch's mean loss."""
         saved_at, share = time.perf_counter(), 1 / trainer.sampler.steps
         advance(self._steps * share)
-        for state, loss in trainer.one_by_one(run, self._steps):
-            self.state, self._steps = state, self._steps + 1
+        for state, loss, steps in trainer.few_at_a_time(run, self._steps):
+            self.state, self._steps = state, self._steps + steps
             self._total_loss += loss
             if not math.isfinite(loss):
                 break  # `end_epoch` reports it, and the last sound checkpoint stays.
             if time.perf_counter() - saved_at >= SECONDS_BETWEEN_SAVES:
                 self._save(self.history)
                 saved_at = time.perf_counter()
-            advance(share)
+            advance(steps * share)
         mean, self._steps, self._total_loss = self._total_loss / self._steps, 0, 0.0
         return trainer.end(run._replace(state=self.state)), mean
 

@@ -129,7 +129,7 @@ class Trial:
         examples = self.data.sampler.examples
         lengths = examples.trees.lengths[has_target(examples.targets)].astype(float)
         weight = np.sum(lengths**loop.length_power) / len(examples.trees)
-        weight *= np.max(self.first.hyper.get("class_weights", 1))
+        weight *= max(loop.root_weight, 1) * np.max(self.first.hyper.get("class_weights", 1))
         weight += (
             self.initial.network.composer.reconstruction
             * len(examples.word_ids)

@@ -1,6 +1,6 @@
 """Leaves from a pretrained transformer, frozen or fine-tuned."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
@@ -9,7 +9,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Bool, Float, Int
 
 from rntn.cache import cached
 from rntn.errors import InputError
@@ -38,7 +38,9 @@ class Pretrained(Encoder):
     `batches` the encoder in place of its vocabulary.
 
     Args:
-        vocabulary: The words for which a composer learns more than a vector, as the MV-RNN does.
+        vocabulary: The words for which something is learned: see `dim`, and the MV-RNN's matrices.
+        dim: If given, each word also has a learned vector of this width, beside its state. A
+            word's label in a treebank is its label alone, which a state in context may hide.
         source: A name on the Hugging Face Hub, or a folder. A config calls it `encoder.name`.
         freeze: Whether the transformer stays as it is. Its table of pieces always does.
         revision: The Hub's branch, tag or commit; by default the newest.
@@ -55,7 +57,14 @@ class Pretrained(Encoder):
     assets: Source | None = None
 
     named_by: ClassVar[str | None] = "source"
-    uses_word_vectors: ClassVar[bool] = False
+
+    @property
+    def uses_word_vectors(self) -> bool:
+        return self.dim is not None
+
+    @nn.nowrap
+    def reads(self, words: Sequence[str]) -> Bool[np.ndarray, " words"]:
+        return np.ones(len(words), bool)
 
     @property
     def fine_tunes(self) -> bool:
@@ -63,14 +72,20 @@ class Pretrained(Encoder):
 
     @nn.nowrap
     def table_shapes(self, word_shapes: dict[str, tuple[int, ...]]) -> dict[str, tuple[int, ...]]:
-        return word_shapes | {"vector": (1,)}  # Training needs this table, but nothing reads it.
+        return word_shapes | {"vector": (self.dim or 1,)}  # Training needs one, even if unread.
 
     def look_up(self, batch: Batch, word_shapes: dict[str, tuple[int, ...]], noise: Noise) -> Word:
         if batch.inputs is None:
             raise InputError("give rntn.batches the Pretrained encoder, not its vocabulary")
         words = super().look_up(batch, word_shapes, noise)
         if self.freeze:
-            return words | {"vector": noise.drop(jnp.asarray(batch.inputs), "pretrained")}
+            states = noise.drop(jnp.asarray(batch.inputs), "pretrained")
+        else:
+            states = self._tuned_leaves(batch, noise)
+        return words | {"vector": jnp.hstack([states, words["vector"]]) if self.dim else states}
+
+    @nn.nowrap
+    def _tuned_leaves(self, batch: Batch, noise: Noise) -> Float[Array, "leaves width"]:
         source = self._source()
         if not self.has_variable("params", TUNED):
             # Under `jit`, weights that were read here would be compiled into the program.
@@ -79,7 +94,7 @@ class Pretrained(Encoder):
         rows, links = batch.inputs
         transformer = Transformer(source.architecture, self.precision, parent=None)
         states = _tuned_states(transformer, self.get_variable("params", TUNED), rows, noise)
-        return words | {"vector": _means(states, *links, len(batch.slots))}
+        return _means(states, *links, len(batch.slots))
 
     def encode(self, vectors: Float[Array, "leaves dim"], batch: Batch) -> Array:
         return vectors

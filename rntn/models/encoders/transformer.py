@@ -100,7 +100,9 @@ def _forward(x: Array, kernel: Array) -> tuple[Array, tuple[Array, Array]]:
 def _backward(halves: tuple[Array, Array], cotangent: Array) -> tuple[Array, Array]:
     (x, kernel), cotangent = halves, cotangent.astype(jnp.bfloat16)
     # XLA's fast CPU kernels do not take a transposed left side, so the transpose is done first.
-    transposed = jax.lax.optimization_barrier(x.T)
+    # Unless it is flattened, XLA only relabels the axes, and then multiplies in float32.
+    flat = jax.lax.optimization_barrier(x.view(jnp.uint16).T.ravel())
+    transposed = flat.reshape(x.T.shape).view(jnp.bfloat16)
     return _einsum("nb,ab->na", cotangent, kernel), _einsum("an,nb->ab", transposed, cotangent)
 
 

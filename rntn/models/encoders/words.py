@@ -1,6 +1,6 @@
 """What an encoder is, and the simplest one: a table of word vectors."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, ClassVar
 
 import flax.linen as nn
@@ -8,13 +8,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from annotated_types import Ge, Le
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float
 
 from rntn.errors import InputError
 from rntn.models.composer import Word
 from rntn.models.fold import take
 from rntn.models.noise import Noise, dropped
-from rntn.text.vocabulary import Vocabulary
+from rntn.text.vocabulary import UNKNOWN, Vocabulary
 from rntn.trees.batches import Batch, Inputs
 from rntn.trees.trees import Trees
 
@@ -46,13 +46,22 @@ class Encoder(nn.Module):
 
     named_by: ClassVar[str | None] = None
     """The field that a config's `encoder.name` sets, if the name is more than a label."""
-    uses_word_vectors: ClassVar[bool] = True
 
     def encode(
         self, vectors: Float[Array, "leaves dim"], batch: Batch
     ) -> Float[Array, "leaves width"]:
         """`batch.sentences` and `batch.positions` say where each leaf stands."""
         raise NotImplementedError(f"{type(self).__name__} needs an encode(vectors, batch) method")
+
+    @property
+    def uses_word_vectors(self) -> bool:
+        """Whether it reads the table of word vectors, to which `embedding` adds."""
+        return True
+
+    @nn.nowrap
+    def reads(self, words: Sequence[str]) -> Bool[np.ndarray, " words"]:
+        """Whether it can tell each word from an unknown one."""
+        return self.vocabulary.ids(words) != UNKNOWN
 
     @property
     def fine_tunes(self) -> bool:
