@@ -1,16 +1,10 @@
 """Sparse counts of words against words or documents, and the classic ways to reweight them."""
 
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-
 import numpy as np
 from scipy.sparse import csr_array
 
-from rntn.progress import progress
+from rntn.embeddings.pairs import unordered_pairs
 from rntn.text.corpus import LINE_END, Corpus
-
-_PAIRS_A_BLOCK = 2**22
-_THREADS = 2
 
 
 def cooccurrences(corpus: Corpus, window: int, harmonic: bool = False) -> csr_array:
@@ -18,52 +12,8 @@ def cooccurrences(corpus: Corpus, window: int, harmonic: bool = False) -> csr_ar
 
     With `harmonic`, a pair at distance k counts 1/k, as in GloVe.
     """
-    lower = unordered_pairs(corpus, window, harmonic)
+    lower = unordered_pairs(corpus, window, harmonic).rows(0, len(corpus.words))
     return lower + lower.T
-
-
-def unordered_pairs(corpus: Corpus, window: int, harmonic: bool) -> csr_array:
-    """Each pair counted once, in the rarer word's row. Memory follows the cells, not the text."""
-    weights = 1 / np.arange(1, window + 1) if harmonic else np.ones(window)
-    size = _PAIRS_A_BLOCK // window
-    starts = range(0, len(corpus.ids), size)
-    count = partial(_count_block, corpus, weights.astype(np.float32), size)
-
-    with progress("counting pairs", len(starts)) as advance:
-
-        def total(starts: range) -> csr_array:
-            if len(starts) > 1:
-                return total(starts[: len(starts) // 2]) + total(starts[len(starts) // 2 :])
-            advance(1)
-            return count(starts[0])
-
-        with ThreadPoolExecutor(_THREADS) as pool:
-            shares = [starts[at::_THREADS] for at in range(min(_THREADS, len(starts)))]
-            first, *others = pool.map(total, shares)
-    return sum(others, first)
-
-
-def _count_block(corpus: Corpus, weights: np.ndarray, size: int, start: int) -> csr_array:
-    """The pairs that begin in a block, found by sorting (row, column, distance) as one integer."""
-    ids = corpus.ids[start : start + size + len(weights)]
-    lines, words = np.cumsum(ids == LINE_END, dtype=np.int32), len(corpus.words)
-    parts = []
-    for distance in range(1, len(weights) + 1):
-        right = ids[distance : distance + size]
-        left = ids[: len(right)]
-        linked = (lines[: len(right)] == lines[distance : distance + size]) & (left != LINE_END)
-        key = np.maximum(left, right).astype(np.int64) << 35
-        key |= np.minimum(left, right).astype(np.int64) << 7 | distance - 1
-        parts.append(key[linked])
-    keys = np.concatenate(parts)
-    keys.sort()
-    values = weights.take(keys & 127)
-    keys >>= 7
-    new = np.append(True, keys[1:] != keys[:-1])[: len(keys)]
-    cells = keys.compress(new)
-    sums = np.bincount(new.cumsum(), values)[1:].astype(np.float32)
-    rows = cells.searchsorted(np.arange(words + 1) << 28).astype(np.int32)
-    return csr_array((sums, (cells & 2**28 - 1).astype(np.int32), rows), (words, words))
 
 
 def word_document_counts(corpus: Corpus) -> csr_array:

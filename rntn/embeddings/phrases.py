@@ -1,11 +1,13 @@
 """Pairs such as "las vegas" that occur together far more than chance would have it."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from rntn.text.corpus import Corpus, blocks
+from rntn.text.spill import collected
 
 DISCOUNT = 5
 THRESHOLD = 100.0
@@ -37,22 +39,25 @@ def find_phrases(
     >>> rntn.find_phrases(corpus)
     [Phrase(first='las', second='vegas', occurrences=10, score=201.0)]
     """
+    from rntn.embeddings.pairs import bands, count_pairs  # SciPy is slow to import.
+
     eligible = np.array([bool(_WORD.fullmatch(word)) for word in corpus.words] + [False])
     # The score is under tokens / n_a, so the commonest words cannot reach the threshold.
     tokens = corpus.counts.sum()
     eligible[:-1] &= (corpus.counts > discount) & (corpus.counts * threshold < tokens)
-    parts = [
-        _keys(left, right)[eligible[left] & eligible[right]]
-        for left, right in zip(blocks(corpus.ids[:-1]), blocks(corpus.ids[1:]), strict=True)
-    ]
-    keys, together = np.unique(np.concatenate([np.zeros(0, np.int64), *parts]), return_counts=True)
-    a, b = keys >> 32, keys & 2**32 - 1
-    scores = (together - discount) * (tokens / corpus.counts[a]) / corpus.counts[b]
-    best = np.flatnonzero(scores > threshold)
-    return [
-        Phrase(corpus.words[a[at]], corpus.words[b[at]], int(together[at]), float(scores[at]))
-        for at in best[np.argsort(-scores[best], kind="stable")]
-    ]
+    pairs = count_pairs(
+        corpus, np.ones(1), lambda a, b: (np.where(eligible[a] & eligible[b], a, -1), b)
+    )
+    found = []
+    for start, stop in bands(pairs.bounds):
+        band = pairs.rows(start, stop).tocoo()
+        a, b, together = start + band.row, band.col, band.data.astype(np.int64)
+        scores = (together - discount) * (tokens / corpus.counts[a]) / corpus.counts[b]
+        found += [
+            Phrase(corpus.words[a[at]], corpus.words[b[at]], int(together[at]), float(scores[at]))
+            for at in np.flatnonzero(scores > threshold)
+        ]
+    return sorted(found, key=lambda phrase: -phrase.score)
 
 
 def join_phrases(corpus: Corpus, phrases: list[Phrase]) -> Corpus:
@@ -65,17 +70,27 @@ def join_phrases(corpus: Corpus, phrases: list[Phrase]) -> Corpus:
     order = np.argsort(_keys(a, b))
     keys, joined = _keys(a, b)[order], joined[order]
 
-    ids = np.array(corpus.ids)
     begins, ends = np.zeros((2, len(corpus.words) + 1), bool)
     begins[a] = ends[b] = True
-    places = np.flatnonzero(begins[ids[:-1]] & ends[ids[1:]])
-    found = _keys(ids[places], ids[places + 1])
-    which = keys.searchsorted(found).clip(max=len(keys) - 1)
-    places, which = places[keys[which] == found], which[keys[which] == found]
-    run_starts = np.maximum.accumulate(np.where(np.diff(places, prepend=-2) > 1, places, 0))
-    free = (places - run_starts) % 2 == 0
-    ids[places[free]] = joined[which[free]]
-    return Corpus.from_ids(list(index), np.delete(ids, places[free] + 1))
+
+    def parts() -> Iterator[np.ndarray]:
+        rest = np.zeros(0, np.int32)
+        for block in blocks(corpus.ids):
+            ids = np.concatenate([rest, block])
+            places = np.flatnonzero(begins[ids[:-1]] & ends[ids[1:]])
+            found = _keys(ids[places], ids[places + 1])
+            which = keys.searchsorted(found).clip(max=len(keys) - 1)
+            places, which = places[keys[which] == found], which[keys[which] == found]
+            run_starts = np.maximum.accumulate(np.where(np.diff(places, prepend=-2) > 1, places, 0))
+            free = (places - run_starts) % 2 == 0
+            ids[places[free]] = joined[which[free]]
+            # The last word may begin a phrase with the next block's first, unless it is taken.
+            done = len(ids) if len(ids) - 2 in places[free] else len(ids) - 1
+            rest = ids[done:]
+            yield np.delete(ids[:done], places[free] + 1)
+        yield rest
+
+    return Corpus.from_ids(list(index), collected(parts(), np.int32))
 
 
 def _keys(left: np.ndarray, right: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ from rntn.errors import InputError
 from rntn.fingerprint import fingerprint
 from rntn.progress import progress
 from rntn.storage import digest, write_text
-from rntn.text.corpus import LINE_END, Corpus, blocks
+from rntn.text.corpus import LINE_END, Corpus, blocks, checksum
 
 log = logging.getLogger(__name__)
 
@@ -80,17 +80,21 @@ def _fit(
     continued: bool,
 ) -> np.ndarray:
     # These import JAX, which the count models and the commands that only read vectors do without.
-    from rntn.embeddings import glove, sparse_adagrad, word2vec
+    from rntn.embeddings import sparse_adagrad
     from rntn.training.checkpoint import Checkpoint
     from rntn.training.fit import Training, fit
 
     start, checkpoint = _start(corpus, settings, init), None
     if folder:
-        inputs = [corpus.words, zlib.crc32(corpus.ids.data), zlib.crc32(start.data)]
+        inputs = [corpus.words, checksum(corpus.ids), zlib.crc32(start.data)]
         values = settings.identity() | {"corpus": None, "init": None}  # Files may be moved.
         identity = digest([inputs, values, fingerprint(__name__)])
         checkpoint = Checkpoint(folder, identity, _from_format_1 if continued else None)
-    trainer = (glove if settings.name == "glove" else word2vec).trainer(corpus, settings, start)
+    if settings.name == "glove":  # Only GloVe needs SciPy.
+        from rntn.embeddings.glove import trainer as trainer_of
+    else:
+        from rntn.embeddings.word2vec import trainer as trainer_of
+    trainer = trainer_of(corpus, settings, start)
     del start  # The trainer has its own copy.
 
     def epoch(tables: sparse_adagrad.Tables, number: int) -> tuple[sparse_adagrad.Tables, float]:

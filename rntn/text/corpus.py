@@ -4,6 +4,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import chain, count, islice
 from pathlib import Path
 
@@ -12,11 +13,12 @@ from jaxtyping import Int
 
 from rntn.errors import InputError
 from rntn.progress import progress
-from rntn.storage import read_arrays, reading, replacing, write_arrays
+from rntn.storage import read_arrays, replacing, write_arrays
 from rntn.text.columns import Column
 from rntn.text.corpus_pieces import LINE_END_PIECE, PieceNumbers
 from rntn.text.corpus_text import corpus_files, text_blocks
 from rntn.text.normal import normalise
+from rntn.text.spill import array_in, collected, loaded
 from rntn.text.tokenizers import Tokenizer, split_pieces, without_markup
 from rntn.trees.trees import ranges
 
@@ -34,7 +36,8 @@ class Corpus:
     Args:
         words: The distinct words in normal form, the most frequent first.
         counts: How often each occurs.
-        ids: Each line's words as indices into `words`, and then -1.
+        ids: Each line's words as indices into `words`, and then -1. Over 64 MB, the array is
+            read-only and lies in a temporary file.
 
     >>> rntn.Corpus.from_sentences([["A", "film"], ["a", "play"]]).counts.tolist()
     [2, 1, 1]
@@ -60,7 +63,7 @@ class Corpus:
         numbers = PieceNumbers().numbers
         pieces = chain.from_iterable([*map(str.encode, s), LINE_END_PIECE] for s in sentences)
         ids = np.fromiter(map(numbers.__getitem__, pieces), np.int32)
-        return _from_pieces([ids], numbers, lambda pieces: [[piece] for piece in pieces])
+        return _from_pieces(ids, numbers, lambda pieces: [[piece] for piece in pieces])
 
     @classmethod
     def from_ids(cls, words: Sequence[str], ids: Int[np.ndarray, " tokens"]) -> "Corpus":
@@ -68,7 +71,7 @@ class Corpus:
 
         Args:
             words: The words, in any order.
-            ids: Indices into `words`, with -1 after each line. They are renumbered in place.
+            ids: Indices into `words`, with -1 after each line.
 
         >>> rntn.Corpus.from_ids(["a", "b", "c"], np.array([2, 0, 2, -1], np.int32)).words
         ['c', 'a']
@@ -79,8 +82,7 @@ class Corpus:
         order = np.argsort(-counts[:-1], kind="stable")[: np.count_nonzero(counts[:-1])]
         ranks = np.full(len(counts), LINE_END, np.int32)
         ranks[order] = np.arange(len(order))
-        for block in blocks(ids):
-            block[:] = ranks.take(block)
+        ids = collected(map(ranks.take, blocks(ids)), np.int32)
         return cls([words[word] for word in order.tolist()], counts[order], ids)
 
     def frequent(self, min_count: int) -> "Corpus":
@@ -113,13 +115,9 @@ class Corpus:
         >>> rntn.Corpus.from_sentences([["a", "film"]]).save(Path("saved"))
         """
         # The ids stay out of the safetensors file, which would copy them twice.
-        with replacing(folder / "ids.bin") as scratch:
-            scratch.write_bytes(self.ids.data)
-        header = {
-            "version": FORMAT_VERSION,
-            "words": self.words,
-            "crc32": zlib.crc32(self.ids.data),
-        }
+        with replacing(folder / "ids.bin") as scratch, scratch.open("wb") as file:
+            file.writelines(block.data for block in blocks(self.ids))
+        header = {"version": FORMAT_VERSION, "words": self.words, "crc32": checksum(self.ids)}
         write_arrays(folder / "words.safetensors", {"counts": self.counts}, header)
 
     @classmethod
@@ -135,11 +133,14 @@ class Corpus:
         ['a', 'film']
         """
         arrays, header = read_arrays(folder / "words.safetensors")
-        with reading(folder / "ids.bin", "rb") as file:
-            data = file.read()
-        if (header["version"], header["crc32"]) != (FORMAT_VERSION, zlib.crc32(data)):
+        try:
+            with (folder / "ids.bin").open("rb") as file:
+                ids = array_in(file, np.int32)
+        except OSError as error:
+            raise InputError(f"{folder / 'ids.bin'}: {error.strerror}") from error
+        if (header["version"], header["crc32"]) != (FORMAT_VERSION, checksum(ids)):
             raise InputError(f"{folder}: the token ids are damaged, or of another release")
-        return cls(header["words"], arrays["counts"], np.frombuffer(data, np.int32))
+        return cls(header["words"], arrays["counts"], ids)
 
 
 def read_corpus(
@@ -175,25 +176,33 @@ def tokenise(texts: Iterable[str], tokenizer: Tokenizer, informal: bool = True) 
     """The corpus of a text that comes in parts, each of which ends at white space."""
     number = PieceNumbers()
     with progress("reading the corpus", None):
-        parts = [number(without_markup(text, tokenizer, informal).encode()) for text in texts]
-        return _from_pieces(parts, number.numbers, lambda each: _split(each, tokenizer, informal))
+        parts = (number(without_markup(text, tokenizer, informal).encode()) for text in texts)
+        ids = collected(parts, np.int32)
+        return _from_pieces(ids, number.numbers, lambda each: _split(each, tokenizer, informal))
 
 
-def blocks(ids: np.ndarray, size: int = _BLOCK) -> Iterator[np.ndarray]:
-    """Views of `ids` that are small enough for their temporaries to stay in the CPU's cache."""
-    return (ids[start : start + size] for start in range(0, len(ids), size))
+def blocks(ids: np.ndarray) -> Iterator[np.ndarray]:
+    """Parts of `ids` that are small enough for their temporaries to stay in the CPU's cache."""
+    return (loaded(ids[start : start + _BLOCK]) for start in range(0, len(ids), _BLOCK))
+
+
+def checksum(ids: np.ndarray) -> int:
+    """The CRC-32 of the array's bytes."""
+    return reduce(lambda crc, block: zlib.crc32(block.data, crc), blocks(ids), 0)
 
 
 def filtered(ids: np.ndarray, keep: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
     """The tokens for which `keep` holds, less the ends of lines that are left empty."""
-    kept, size = np.empty_like(ids), 0
-    for block in blocks(ids):
-        block = block.compress(keep(block))
-        after_word = np.append(size > 0 and kept[size - 1] != LINE_END, block[:-1] != LINE_END)
-        block = block[(block != LINE_END) | after_word[: len(block)]]
-        kept[size : size + len(block)] = block
-        size += len(block)
-    return kept[:size]
+
+    def parts() -> Iterator[np.ndarray]:
+        in_line = False
+        for block in blocks(ids):
+            block = block.compress(keep(block))
+            is_word = np.append(in_line, block != LINE_END)
+            in_line = is_word[-1]
+            yield block[is_word[1:] | is_word[:-1]]
+
+    return collected(parts(), np.int32)
 
 
 def _split(pieces: list[str], tokenizer: Tokenizer, informal: bool) -> list[list[str]]:
@@ -206,7 +215,7 @@ def _split(pieces: list[str], tokenizer: Tokenizer, informal: bool) -> list[list
 
 
 def _from_pieces(
-    parts: list[np.ndarray],
+    ids: np.ndarray,
     numbers: dict[bytes, int],
     split: Callable[[list[str]], list[list[str]]],
 ) -> Corpus:
@@ -219,8 +228,8 @@ def _from_pieces(
         lengths += map(len, tokens)
     table, sizes = np.array(flat, np.int32), np.array(lengths, np.int32)
     starts, one_each = np.cumsum(sizes) - sizes, (sizes == 1).all()
-    for at, part in enumerate(parts):
-        parts[at] = table.take(part if one_each else ranges(starts.take(part), sizes.take(part)))
-    ids = np.concatenate([*parts, np.array([LINE_END], np.int32)])
-    parts.clear()
-    return Corpus.from_ids(list(words), ids)
+    parts = (
+        table.take(part if one_each else ranges(starts.take(part), sizes.take(part)))
+        for part in blocks(ids)
+    )
+    return Corpus.from_ids(list(words), collected(chain(parts, [np.array([LINE_END])]), np.int32))

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array, random_array, tril
 
-from rntn.embeddings import counts, glove
+from rntn.embeddings import counts, glove, pairs
 from rntn.embeddings.lsa import lsa
+from rntn.embeddings.patches import patches
 from rntn.embeddings.phrases import Phrase, find_phrases, join_phrases
 from rntn.text.corpus import Corpus
 
@@ -26,7 +27,7 @@ def plain_counts(lines, words, window, harmonic):
 @pytest.mark.parametrize("block", [200, 2**22])
 @pytest.mark.parametrize(("window", "harmonic"), [(1, False), (4, False), (10, True), (100, True)])
 def test_cooccurrences_across_blocks_and_lines(ragged, monkeypatch, block, window, harmonic):
-    monkeypatch.setattr(counts, "_PAIRS_A_BLOCK", block)
+    monkeypatch.setattr(pairs, "_PAIRS_A_BLOCK", block)
     corpus = Corpus.from_sentences(ragged)
     found = counts.cooccurrences(corpus, window, harmonic).toarray()
     np.testing.assert_allclose(found, plain_counts(ragged, corpus.words, window, harmonic), 1e-5)
@@ -73,10 +74,12 @@ def test_gloves_weights():
 
 
 @pytest.mark.parametrize("size", [40, 1100])
-def test_tiles_and_strips_have_the_cost_of_the_whole_matrix(size):
+def test_tiles_and_strips_have_the_cost_of_the_whole_matrix(size, monkeypatch):
+    monkeypatch.setattr(pairs, "_CELLS_A_BAND", 100)
     rng = np.random.default_rng(0)
     lower = tril(20 * random_array((size, size), density=0.3, rng=rng, dtype=np.float32)).tocsr()
-    kinds = glove.patches(lower, rng)
+    cells = pairs.PairCounts(lower.indptr, pairs.cells_of(lower.indices, lower.data))
+    kinds = [glove.Patches(k["rows"], k["columns"], k["counts"]) for k in patches(cells, rng)]
     assert bool(len(kinds[0].rows)) == (size > 1024)
     w, c = rng.normal(size=(2, size, 5)).astype(np.float32)
     found = sum(
