@@ -17,7 +17,7 @@ import rntn
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
-    {"errors"},
+    {"errors", "overlap"},
     {"archives"},
     {"storage", "progress", "bundled", "settings"},
     {"trees", "compilation", "downloads", "cache", "fingerprint"},

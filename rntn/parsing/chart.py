@@ -4,7 +4,9 @@ A chart is indexed `[length - 1, start, sentence]`. Cells that run past a senten
 rubbish, which no cell inside the sentence reads.
 """
 
+import math
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import jax
@@ -15,34 +17,48 @@ Chart = Float[Array, "length start batch"]
 
 # Finite, so that a sum over nothing but impossible splits still has a gradient.
 _IMPOSSIBLE = -1e9
+_SHORTEST_STAGE = 22
 
 
 def log_partition(scores: Chart, lengths: Int[Array, " batch"]) -> Float[Array, " batch"]:
     """The log of the sum of exp(score) over all binary trees: the inside algorithm."""
-    inside, _ = _fill(scores, lambda splits: (jax.nn.logsumexp(splits, axis=0), None))
-    return inside[lengths - 1, 0, jnp.arange(len(lengths))]
+    return _fill(scores, jax.nn.logsumexp)[lengths - 1, 0, jnp.arange(len(lengths))]
 
 
-def best_splits(scores: Chart) -> Int[Array, "length start batch"]:
-    """For each span of two words or more, the length of the left child in its best tree."""
-    _, splits = _fill(scores, lambda splits: (splits.max(axis=0), splits.argmax(axis=0) + 1))
-    return jnp.pad(splits, ((1, 0), (0, 0), (0, 0)))
+def best_scores(scores: Chart) -> Chart:
+    """The score of each span's best tree.
+
+    Keeping the best split of every span too would take seven times as long. `follow_splits` finds
+    the few that are needed.
+    """
+    return _fill(scores, jnp.max)
 
 
-def _fill(scores: Chart, reduce: Callable[[Chart], tuple[Array, Any]]) -> tuple[Chart, Any]:
-    """Fill the chart a length at a time. `reduce` merges a span's splits, and may add a note."""
+def _fill(scores: Chart, reduce: Callable[..., Array]) -> Chart:
+    """Fill the chart a length at a time. `reduce` merges a span's splits."""
 
-    def step(carry: tuple[Chart, Chart, Array], row: tuple[Array, Array]) -> tuple[Any, Any]:
+    def step(carry: tuple[Chart, Chart, Array], row: tuple[Array, Array]) -> tuple[Any, Array]:
         # For the spans of this length, right[k, i] is the sibling of the left child chart[k, i].
         chart, right, shorter = carry
         index, span_scores = row
         chart = chart.at[index].set(shorter)
         right = jnp.roll(jnp.concatenate([shorter[None], right[:-1]]), -1, axis=1)
-        merged, note = reduce(chart + right)
-        cells = merged + span_scores
-        return (chart, right, cells), (cells, note)
+        cells = reduce(chart + right, axis=0) + span_scores
+        return (chart, right, cells), cells
 
-    empty = jnp.full_like(scores[1:], _IMPOSSIBLE)
-    rows = jnp.arange(len(empty)), scores[1:]
-    _, (cells, notes) = jax.lax.scan(step, (empty, empty, scores[0]), rows)
-    return jnp.concatenate([scores[:1], cells]), notes
+    # Short spans have few splits and long ones have few starts, so each stage has its own shape.
+    width = len(scores)
+    stage = max(_SHORTEST_STAGE, math.ceil(width / 3))
+    chart, right, shorter, filled = scores[:0], scores[:0], scores[0], [scores[:1]]
+    for first, stop in pairwise([*range(1, width, stage), width]):
+        starts = width - first + 1
+        chart, right = (_padded(each[:, :starts], stop - 1, starts) for each in (chart, right))
+        rows = jnp.arange(first - 1, stop - 1), scores[first:stop, :starts]
+        (chart, right, shorter), cells = jax.lax.scan(step, (chart, right, shorter[:starts]), rows)
+        filled.append(_padded(cells, len(cells), width))
+    return jnp.concatenate(filled)
+
+
+def _padded(chart: Chart, lengths: int, starts: int) -> Chart:
+    padding = (0, lengths - chart.shape[0]), (0, starts - chart.shape[1]), (0, 0)
+    return jnp.pad(chart, padding, constant_values=_IMPOSSIBLE)

@@ -7,9 +7,9 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from annotated_types import Ge, Lt
-from jaxtyping import Array, ArrayLike, Int
+from jaxtyping import Array, ArrayLike, Bool, Int
 
-from rntn.models.encoders.lstm import LSTM
+from rntn.models.encoders.lstm import LSTM, dense
 from rntn.parsing.chart import Chart
 from rntn.parsing.word_features import FEATURES, SPELLING_BUCKETS
 
@@ -31,19 +31,19 @@ class Architecture:
 class SpanScorer(nn.Module):
     architecture: Architecture
     learned_words: int
-    """The words with a trainable vector are the word_features's first; the rest share row 0's."""
+    """The words with a trainable vector come first in the word table. The rest share row 0."""
     training: bool = False
 
     @nn.nowrap
     def fresh_params(self, seed: ArrayLike, pretrained: Int[Array, "words dim"]) -> Any:
-        features, lengths = jnp.zeros((1, 1, FEATURES), int), jnp.ones(1, int)
-        return self.init(jax.random.key(seed), features, lengths, pretrained)["params"]
+        features, present = jnp.zeros((1, 1, FEATURES), int), jnp.ones((1, 1), bool)
+        return self.init(jax.random.key(seed), features, present, pretrained)["params"]
 
     @nn.compact
     def __call__(
         self,
         features: Int[Array, "word batch feature"],
-        lengths: Int[Array, " batch"],
+        present: Bool[Array, "word batch"],
         pretrained: Int[Array, "words dim"],
     ) -> Chart:
         size = self.architecture
@@ -58,8 +58,8 @@ class SpanScorer(nn.Module):
         frozen = pretrained[words] * (0.5 / STEPS_A_DEVIATION)
         x = jnp.concatenate([word, spelt.sum(axis=-2), frozen], axis=-1)
 
-        present = jnp.arange(len(x))[:, None] < lengths
-        ones = jnp.ones((1, len(lengths), size.hidden))
+        # An empty place clears the LSTM's state, so a column may hold several sentences.
+        ones = jnp.ones((1, x.shape[1], size.hidden))
         for _ in range(size.layers):
             forward = LSTM(size.hidden, reverse=False)(drop(x), present, drop(ones)[0])
             backward = LSTM(size.hidden, reverse=True)(drop(x), present, drop(ones)[0])
@@ -70,16 +70,17 @@ class SpanScorer(nn.Module):
         gaps = jnp.concatenate(
             [jnp.concatenate([blank, forward]), jnp.concatenate([backward, blank])], axis=-1
         )
-        ends = drop(nn.leaky_relu(nn.Dense(2 * size.span_dim)(drop(gaps)), 0.1))
+        ends = drop(nn.leaky_relu(dense(2 * size.span_dim)(drop(gaps)), 0.1))
         opening, closing = jnp.split(ends, 2, axis=-1)
-        query = nn.Dense(size.span_dim, kernel_init=nn.initializers.zeros)(opening)
+        query = dense(size.span_dim, kernel_init=nn.initializers.zeros)(opening)
         scores = jnp.einsum("ibd,jbd->ijb", query, closing)
 
         start = jnp.arange(len(x))
         stop = jnp.minimum(start + start[:, None] + 1, len(x))
 
         # A span's ends say little about how far apart they are, so each also scores the length.
-        of_length = nn.Dense(2 * _LENGTHS, kernel_init=nn.initializers.zeros)(ends)
+        of_length = dense(2 * _LENGTHS, kernel_init=nn.initializers.zeros)(ends)
         length = jnp.minimum(start, _LENGTHS - 1)[:, None]
-        lengthwise = of_length[start, :, length] + of_length[stop, :, _LENGTHS + length]
+        of_length = of_length.transpose(2, 0, 1)
+        lengthwise = of_length[length, start] + of_length[_LENGTHS + length, stop]
         return scores[start, stop] + lengthwise

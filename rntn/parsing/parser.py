@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
@@ -17,8 +17,9 @@ from jaxtyping import Array, Int
 from rntn.bundled import PARSER, parser_file
 from rntn.embeddings.vectors import WordVectors
 from rntn.errors import InputError
-from rntn.parsing.batches import LONGEST, Spans, batches
-from rntn.parsing.chart import best_splits
+from rntn.overlap import ahead
+from rntn.parsing.batches import LONGEST, Sentences, Spans
+from rntn.parsing.chart import best_scores
 from rntn.parsing.network import STEPS_A_DEVIATION, Architecture, SpanScorer
 from rntn.parsing.shapes import follow_splits, join
 from rntn.parsing.word_features import WordFeatures
@@ -26,7 +27,7 @@ from rntn.storage import read_arrays, write_arrays
 from rntn.trees.trees import UNLABELLED, Trees
 
 FORMAT = "rntn parser 1"
-_BATCH_WORDS = 1280
+_QUEUED_BATCHES = 8
 _PAUSES = frozenset({",", ";", ":", "--", "...", ".", "!", "?"})
 # Outweighs any span's score, yet leaves float32 the digits to choose among the other spans.
 _REQUIRED_BONUS = 1e3
@@ -132,15 +133,28 @@ class Parser:
         pieces = _piece_lengths(words, [len(sentence) for sentence in sentences], required)
         lengths = np.fromiter(chain.from_iterable(pieces), np.int64)
         offsets = np.concatenate([[0], np.cumsum(2 * lengths - 1)])
-        order = np.argsort(-lengths, kind="stable")
 
         nodes = np.empty(offsets[-1], np.int32)
-        decode = partial(_decode, self.network, self.params, self.pretrained)
-        for batch in batches(self.word_features.of(words), lengths, order, required, _BATCH_WORDS):
-            splits = np.asarray(decode(batch.features, batch.lengths, batch.marked))
-            follow_splits(splits, lengths[batch.sentences], offsets[batch.sentences + 1] - 1, nodes)
+        decode = partial(_decode, self.network, self._operands, self.pretrained)
+        batches = Sentences(self.word_features.of(words), lengths, required).packed()
+        charts = ((each, decode(each.features, each.present, each.marked)) for each in batches)
+        for batch, chart in ahead(charts, _QUEUED_BATCHES):
+            chosen = batch.sentences
+            roots = np.stack(
+                [lengths[chosen], batch.starts, batch.columns, offsets[chosen + 1] - 1]
+            )
+            follow_splits(np.asarray(chart), roots, nodes)
         trees = Trees(words, nodes, np.full_like(nodes, UNLABELLED), offsets)
         return join(trees, [len(piece) for piece in pieces])
+
+    @cached_property
+    def _operands(self) -> Any:
+        """The weights for parsing. In bfloat16 a CPU's products take half the time, at equal F1."""
+        weights = flatten_dict(jax.device_get(self.params))
+        for name in weights if jax.default_backend() == "cpu" else ():
+            if name[-1] in ("kernel", "recurrent"):
+                weights[name] = weights[name].astype(jnp.bfloat16)
+        return jax.device_put(unflatten_dict(weights))
 
 
 def _fits(network: SpanScorer, weights: dict[str, np.ndarray], pretrained: np.ndarray) -> bool:
@@ -156,11 +170,11 @@ def _decode(
     params: Any,
     pretrained: Array,
     features: Array,
-    lengths: Array,
+    present: Array,
     required: Array,
 ) -> Array:
-    scores: Any = network.apply({"params": params}, features, lengths, pretrained)
-    return best_splits(scores + _REQUIRED_BONUS * required).astype(jnp.uint8)
+    scores: Any = network.apply({"params": params}, features, present, pretrained)
+    return best_scores(scores + _REQUIRED_BONUS * required)
 
 
 def _piece_lengths(words: Sequence[str], lengths: Sequence[int], whole: Spans) -> list[list[int]]:

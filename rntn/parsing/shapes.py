@@ -3,24 +3,34 @@
 from collections.abc import Sequence
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Float, Int
 
 from rntn.errors import InputError
 from rntn.trees.trees import Trees
 
 
 def follow_splits(
-    splits: Int[np.ndarray, "length start batch"],
-    words: Int[np.ndarray, " filled"],
-    roots: Int[np.ndarray, " filled"],
+    best: Float[np.ndarray, "length start batch"],
+    sentences: Int[np.ndarray, "4 filled"],
     out: Int[np.ndarray, " nodes"],
 ) -> None:
-    """Write the `Trees.lengths` of a batch's best trees into `out`, from the roots downwards."""
-    spans = np.stack([words, np.zeros_like(words), np.arange(len(words)), roots])
-    while spans.size:
+    """Write the `Trees.lengths` of a batch's best trees into `out`, from the roots downwards.
+
+    `best` is the score of each span's best tree. `sentences` has each one's length, start and
+    column, and its root's place in `out`.
+    """
+    (_, starts, columns), cells, spans = best.shape, best.ravel(), sentences
+    while True:
         out[spans[3]] = spans[0]
         length, start, column, node = spans[:, spans[0] > 1]
-        left = splits[length - 1, start, column]
+        if not len(length):
+            return
+        # A short span repeats its last split, and `argmax` takes the first of equals.
+        cuts = np.minimum(np.arange(1, length.max())[:, None], length - 1)
+        first = (start - starts) * columns + column
+        lefts = cells[first + cuts * (starts * columns)]
+        rights = cells[first + length * (starts * columns) + cuts * ((1 - starts) * columns)]
+        left = (lefts + rights).argmax(axis=0) + 1
         right = length - left
         spans = np.concatenate(
             [[left, start, column, node - 2 * right], [right, start + left, column, node - 1]],

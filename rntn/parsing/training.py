@@ -17,7 +17,7 @@ from jaxtyping import Array
 from rntn.bundled import PARSER
 from rntn.embeddings.vectors import WordVectors, unit_rows
 from rntn.errors import InputError
-from rntn.parsing.batches import LONGEST, batches
+from rntn.parsing.batches import LONGEST, Sentences
 from rntn.parsing.brackets import unlabelled_f1
 from rntn.parsing.chart import log_partition
 from rntn.parsing.network import STEPS_A_DEVIATION, Architecture, SpanScorer
@@ -88,7 +88,7 @@ class ParserTrainer:
         lengths = self.trees.lengths[self.trees.roots]
         order = np.argsort(-lengths - random.random(len(lengths)))
         spans = np.stack([self.trees.starts, self.trees.lengths], axis=1)
-        cut = list(batches(features, lengths, order, spans, self.recipe.batch_words))
+        cut = list(Sentences(features, lengths, spans).side_by_side(order, self.recipe.batch_words))
 
         update = partial(_update, self.network.clone(training=True), self.recipe, self.pretrained)
         losses = []
@@ -96,7 +96,7 @@ class ParserTrainer:
             done = (epoch + (step + 0.5) / len(cut)) / self.recipe.epochs
             rate = self.recipe.lr * min(done / _WARM_UP, 1, 1.5 * (1 - done))
             batch, seed = cut[index], random.integers(2**31)
-            state, loss = update(state, batch.features, batch.lengths, batch.marked, rate, seed)
+            state, loss = update(state, batch.features, batch.present, batch.marked, rate, seed)
             losses.append(loss)
         return state, float(np.sum(jax.device_get(losses), dtype=float) / lengths.sum())
 
@@ -167,15 +167,16 @@ def _update(
     pretrained: Array,
     state: State,
     features: Array,
-    lengths: Array,
+    present: Array,
     gold: Array,
     rate: Array,
     seed: Array,
 ) -> tuple[State, Array]:
     def negative_log_likelihood(params: Any) -> Array:
         rngs = {"dropout": jax.random.key(seed)}
-        scores: Any = network.apply({"params": params}, features, lengths, pretrained, rngs=rngs)
+        scores: Any = network.apply({"params": params}, features, present, pretrained, rngs=rngs)
         scores = scores.at[0].set(0)  # Every tree has the single words.
+        lengths = jnp.maximum(present.sum(axis=0), 1)
         return log_partition(scores, lengths).sum() - jnp.sum(scores, where=gold)
 
     loss, gradient = jax.value_and_grad(negative_log_likelihood)(state.params)

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import logsumexp
 
-from rntn.parsing.batches import batches
+from rntn.parsing.batches import Sentences
 from rntn.parsing.brackets import unlabelled_f1
-from rntn.parsing.chart import best_splits, log_partition
+from rntn.parsing.chart import best_scores, log_partition
 from rntn.parsing.shapes import follow_splits, join
 from rntn.trees.ptb import format_trees, parse_trees
 
@@ -55,24 +55,43 @@ def test_its_gradient_is_each_spans_probability(scores):
 def test_cky_finds_the_best_tree(scores):
     stops = np.cumsum(2 * LENGTHS - 1)
     nodes = np.zeros(stops[-1], int)
-    follow_splits(np.asarray(jax.jit(best_splits)(scores)), LENGTHS, stops - 1, nodes)
+    roots = np.stack([LENGTHS, 0 * LENGTHS, np.arange(5), stops - 1])
+    follow_splits(np.asarray(jax.jit(best_scores)(scores)), roots, nodes)
     for column, found in enumerate(np.split(nodes, stops[:-1])):
         trees, totals = scored_trees(scores, column)
         assert found.tolist() == [length for _, length in trees[np.argmax(totals)]]
 
 
-@given(st.lists(st.integers(1, 128), min_size=1, max_size=30))
-def test_batches_hold_each_sentence_once_with_its_spans(lengths):
+@pytest.mark.parametrize("width", [1, 2, 64])
+def test_every_stage_of_a_wide_chart_agrees_with_plain_cky(width):
+    scores = np.random.default_rng(0).normal(0, 2, (width, width, 2)).astype(np.float32)
+    found, best = np.asarray(jax.jit(best_scores)(scores)), scores.copy()
+    for length in range(1, width + 1):
+        for start in range(width - length + 1):
+            splits = [
+                best[k - 1, start] + best[length - k - 1, start + k] for k in range(1, length)
+            ]
+            best[length - 1, start] += np.max(splits, axis=0) if splits else 0
+            assert (found[length - 1, start] == best[length - 1, start]).all()
+
+
+@given(st.lists(st.integers(1, 128), min_size=1, max_size=100), st.booleans())
+def test_batches_hold_each_sentence_once_with_its_spans(lengths, packed):
     lengths = np.array(lengths)
-    starts = np.cumsum(lengths) - lengths
-    features, spans = np.arange(lengths.sum())[:, None], np.stack([starts, lengths], axis=1)
-    seen = []
-    for batch in batches(features, lengths, np.argsort(-lengths), spans, 256):
+    firsts = np.cumsum(lengths) - lengths
+    features, spans = np.arange(lengths.sum())[:, None], np.stack([firsts, lengths], axis=1)
+    sentences, seen = Sentences(features, lengths, spans), []
+    for batch in (
+        sentences.packed() if packed else sentences.side_by_side(np.argsort(-lengths), 256)
+    ):
         assert batch.marked.sum() == len(batch.sentences)
-        for column, sentence in enumerate(batch.sentences):
+        assert batch.present.sum() == lengths[batch.sentences].sum()
+        for sentence, start, column in zip(*batch[:3], strict=True):
             size = lengths[sentence]
-            assert (batch.features[:size, column, 0] == starts[sentence] + np.arange(size)).all()
-            assert batch.marked[size - 1, 0, column]
+            words = batch.features[start : start + size, column, 0]
+            assert (words == firsts[sentence] + np.arange(size)).all()
+            assert not batch.present[start + size : start + size + 1, column].any()
+            assert batch.marked[size - 1, start, column]
             seen.append(sentence)
     assert sorted(seen) == list(range(len(lengths)))
 

@@ -1,6 +1,8 @@
 import json
 import shutil
+from functools import partial
 
+import jax
 import numpy as np
 import pytest
 
@@ -117,9 +119,32 @@ def test_the_bundled_parser_reaches_79_f1(parser, real_data):
 
 
 def test_a_parse_does_not_depend_on_its_neighbours(parser):
-    sentences = [text.split() for text in ("It is n't very good .", "Fine", "a b " * 9)]
+    # Words in a random order have many trees of nearly equal score.
+    random, words = np.random.default_rng(0), parser.word_features.words[:500]
+    sentences = [
+        random.choice(words, n).tolist() for n in [1, 64, 65, *random.integers(2, 70, 150)]
+    ]
     together = format_trees(parser.parse(sentences))
-    assert together == [format_trees(parser.parse([words]))[0] for words in sentences]
+    assert together == format_trees(parser.parse(sentences[::-1]))[::-1]
+    assert together[:12] == [format_trees(parser.parse([words]))[0] for words in sentences[:12]]
+
+
+def test_packing_sentences_into_a_column_leaves_their_scores_as_they_are(parser):
+    features = parser.word_features.of(
+        ["It", "is", "n't", "very", "good", ".", "-", "A", "fine", "film"]
+    )[:, None]
+    present = np.arange(10)[:, None] != 6
+    score = jax.jit(partial(parser.network.apply, {"params": parser.params}))
+    both = score(features, present, parser.pretrained)
+    for start, stop in (0, 6), (7, 10):
+        alone = score(
+            np.roll(features, -start, 0), np.arange(10)[:, None] < stop - start, parser.pretrained
+        )
+        for length in range(1, stop - start + 1):
+            expected = alone[length - 1, : stop - start - length + 1]
+            np.testing.assert_allclose(
+                both[length - 1, start : stop - length + 1], expected, atol=1e-4
+            )
 
 
 def test_required_spans_become_nodes(parser):

@@ -1,8 +1,11 @@
 """One direction of one layer of an LSTM, for the BiLSTM encoder and for the parser."""
 
+from typing import Any
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float
 
 
@@ -23,21 +26,31 @@ class LSTM(nn.Module):
         """`kept` is a dropout mask for the state, which is emptied before each of `restarts`."""
         shape = (self.hidden, 4 * self.hidden)
         recurrent = self.param("recurrent", nn.initializers.lecun_normal(), shape)
+        # sigmoid(x) = tanh(x / 2) / 2 + 1 / 2
+        halves = np.repeat(np.float32([0.5, 0.5, 0.5, 1]), self.hidden)
 
         def step(state: tuple[Array, Array], word: tuple) -> tuple[tuple, Array]:
             (h, c), (gates, present, restart) = state, word
             if restart is not None:
                 h, c = (jnp.where(restart[:, None], 0, each) for each in (h, c))
-            i, f, o, candidate = jnp.split(gates + (h * kept) @ recurrent, 4, axis=-1)
+            # One tanh over all four parts is twice as fast on a CPU as a function for each.
+            squashed = jnp.tanh((gates + _product(h * kept, recurrent)) * halves)
+            *sigmoids, candidate = jnp.split(squashed, 4, axis=-1)
+            i, f, o = (0.5 * each + 0.5 for each in sigmoids)
             # The cell stays empty over padding, so a backward pass starts at the last word.
-            c = (_sigmoid(f) * c + _sigmoid(i) * jnp.tanh(candidate)) * present[:, None]
-            h = _sigmoid(o) * jnp.tanh(c)
+            c = (f * c + i * candidate) * present[:, None]
+            h = o * jnp.tanh(c)
             return (h, c), h
 
         zeros = jnp.zeros((x.shape[1], self.hidden))
-        inputs = nn.Dense(4 * self.hidden)(x), present, restarts
+        inputs = dense(4 * self.hidden)(x), present, restarts
         return jax.lax.scan(step, (zeros, zeros), inputs, reverse=self.reverse)[1]
 
 
-def _sigmoid(x: Array) -> Array:
-    return 0.5 * jnp.tanh(0.5 * x) + 0.5
+def dense(features: int, **options: Any) -> nn.Dense:
+    """A dense layer that rounds its input to its weights' type, which may be bfloat16."""
+    return nn.Dense(features, dot_general=_product, promote_dtype=lambda *x, **_: x, **options)
+
+
+def _product(x: Array, kernel: Array, *_: Any, **__: Any) -> Array:
+    return jnp.matmul(x.astype(kernel.dtype), kernel, preferred_element_type=x.dtype)
