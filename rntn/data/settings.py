@@ -1,5 +1,6 @@
 """The typed settings of the `data` and `split` groups. Their defaults are in conf/."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
@@ -30,6 +31,16 @@ class DataSettings:
     # The first release's configs lack these keys.
     encoding: str = "utf-8"
     trees: Literal["dependency", "parser"] = "dependency"
+    informal: bool = False
+    teacher: File | None = None
+    unlabelled: File | tuple[File, ...] | None = None
+    unlabelled_words: Annotated[int, Ge(1)] | None = None
+    gold_share: Annotated[float, Ge(0), Le(1)] = 0.5
+
+    @property
+    def corpora(self) -> Sequence[str]:
+        """`unlabelled` as a list."""
+        return [self.unlabelled] if isinstance(self.unlabelled, str) else self.unlabelled or ()
 
     def files(self, split: str) -> list[Path]:
         given = getattr(self, split) or ()

@@ -48,7 +48,11 @@ def compose_batch(
     if reads_syntax(composer):
         left, right = children_of(features, batch.layout.children)
         family = _rows(features, slice(size, None)).replace(left=left, right=right)
-    states = fold(_Compose(composer), shared, leaves, (seeds[size:], family), batch.layout, plain)
+    asides = None
+    if "aside" in batch.features:
+        asides = children_of(_by_row(batch, "aside", 0) > 0, batch.layout.children)
+    given = seeds[size:], family, asides
+    states = fold(_Compose(composer), shared, leaves, given, batch.layout, plain)
 
     def vectors(rows: Int[Array, " n"] | None) -> Array:
         chosen = noise.seeds("leaf"), None, states
@@ -82,7 +86,14 @@ class _Compose:
     composer: Composer
 
     def __call__(self, shared: Variables, left: States, right: States, given: Any) -> States:
-        return jax.vmap(partial(call, self.composer, "compose", shared))(*given, left, right)
+        seeds, family, asides = given
+        parents = jax.vmap(partial(call, self.composer, "compose", shared))(
+            seeds, family, left, right
+        )
+        # Beside a handle or an address, a child's state goes up unchanged.
+        for is_aside, other in zip(asides or (), (right, left), strict=False):
+            parents = jax.tree.map(partial(jax.vmap(jnp.where), is_aside), other, parents)
+        return parents
 
 
 class _Node(NamedTuple):

@@ -57,6 +57,7 @@ def save(
         "class_names": list(task.class_names),
         "needs_dependencies": needs_dependencies,
         "lowercase": vocabulary.lowercase,
+        "informal": vocabulary.informal,
         "features": dict(vocabulary.features),
         "words": list(vocabulary.forms),
     }
@@ -84,7 +85,12 @@ def load(path: str | os.PathLike[str]) -> tuple[TreeModel, dict[str, Any], Task,
             plugins.check_chosen(target, described["sources"].get(target, ""))
             if described["format_version"] > 1:  # Version 1's hash covered rntn's files too.
                 plugins.check_unchanged(target, described["sources"].get(target, ""))
-        vocabulary = Vocabulary(described["words"], described["lowercase"], described["features"])
+        vocabulary = Vocabulary(
+            described["words"],
+            described["lowercase"],
+            described["features"],
+            bool(described.get("informal")),
+        )
         assets = {x[len(_ASSETS) :]: arrays.pop(x) for x in list(arrays) if x.startswith(_ASSETS)}
         network = TreeModel(
             plugins.build(described["encoder"], Encoder, vocabulary=vocabulary).from_arrays(assets),

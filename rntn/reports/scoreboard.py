@@ -180,6 +180,8 @@ def overlaps(systems: Sequence[System]) -> list[str]:
         "dev_test": ("test", "dev"),
         "dev_init": ("dev", "what train.init was trained on"),
         "test_init": ("test", "what train.init was trained on"),
+        "dev_teacher": ("dev", "what data.teacher was trained on"),
+        "test_teacher": ("test", "what data.teacher was trained on"),
     }.items():
         counts = {(r.metrics.get("overlap") or {}).get(key, 0) for s in systems for r in s.runs}
         if any(counts):

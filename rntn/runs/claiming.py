@@ -80,12 +80,19 @@ def folder_for(config: Mapping[str, Any], label: str, identity: Any, suffix: str
     return folder
 
 
-def _inputs(config: Mapping[str, Any]) -> Iterator[tuple[str, str, list[Path]]]:
+def _inputs(config: Mapping[str, Any]) -> Iterator[tuple[str, str, list[Any]]]:
     for group, schema in _READ_FILES.items():
         for key in file_keys(schema):
             if (given := config.get(group, {}).get(key)) not in _NOT_FILES:
                 names = given if isinstance(given, list | tuple) else [given]
-                yield group, key, [Path(str(name)).expanduser().resolve() for name in names]
+                yield (
+                    group,
+                    key,
+                    [
+                        name if name in _NOT_FILES else Path(str(name)).expanduser().resolve()
+                        for name in names
+                    ],
+                )
 
 
 def _check_apart(config: Mapping[str, Any], folder: Path) -> None:
@@ -93,7 +100,7 @@ def _check_apart(config: Mapping[str, Any], folder: Path) -> None:
     ours = {(folder / name).resolve() for name in (".", "model", *_RESULTS)}
     for group, key, paths in _inputs(config):
         given = f"{group}.{key}={config[group][key]}"
-        if key == "corpus" and any(map(folder.resolve().is_relative_to, paths)):
+        if key in ("corpus", "unlabelled") and any(map(folder.resolve().is_relative_to, paths)):
             raise InputError(f"{folder} would become part of the corpus, {given}; move out=")
         if ours.intersection(paths):
             raise InputError(f"this run would replace {given}; give another out=")

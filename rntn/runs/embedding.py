@@ -2,13 +2,13 @@
 
 import logging
 from collections.abc import Callable, Collection, Sequence
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from rntn import bundled
 from rntn.cache import cached
-from rntn.data.imdb import imdb_reviews
+from rntn.data.corpora import content_hash, corpus_hash, corpus_path
 from rntn.embeddings.files import read_vectors
 from rntn.embeddings.retrofit import lexicon_file, read_lexicon, retrofit
 from rntn.embeddings.settings import EmbeddingSettings
@@ -18,9 +18,8 @@ from rntn.errors import InputError
 from rntn.fingerprint import fingerprint
 from rntn.runs.claiming import STATE
 from rntn.runs.outputs import check_hash
-from rntn.storage import digest, file_hash, read_arrays, write_arrays
+from rntn.storage import digest, read_arrays, write_arrays
 from rntn.text.corpus import Corpus, read_corpus
-from rntn.text.corpus_text import corpus_files
 from rntn.text.normal import normalise
 
 log = logging.getLogger(__name__)
@@ -28,7 +27,6 @@ log = logging.getLogger(__name__)
 Sentences = Sequence[Sequence[str]]
 
 VECTORS = "vectors.txt"
-_LARGE_FILE = 2**24
 
 
 def pretrained_vectors(
@@ -85,11 +83,11 @@ def source_identity(settings: EmbeddingSettings, sentences: Sentences = ()) -> d
     """What the vectors depend on before they are retrofitted."""
     identity = settings.identity()
     if "path" in identity:
-        identity["path"] = _content(vector_file(identity["path"]))
+        identity["path"] = content_hash(vector_file(identity["path"]))
     if identity.get("init") is not None:
-        identity["init"] = _content(vector_file(identity["init"]))
+        identity["init"] = content_hash(vector_file(identity["init"]))
     if identity.get("corpus") is not None:
-        identity["corpus"] = _corpus_content(_corpus_path(identity["corpus"]))
+        identity["corpus"] = corpus_hash(corpus_path(identity["corpus"]))
     elif "corpus" in identity and sentences:
         identity["corpus"] = digest([list(sentence) for sentence in sentences])
     return identity
@@ -97,7 +95,7 @@ def source_identity(settings: EmbeddingSettings, sentences: Sentences = ()) -> d
 
 def retrofit_identity(settings: EmbeddingSettings) -> dict[str, Any]:
     path = lexicon_file(settings.retrofit) if settings.retrofit else None
-    return {"retrofit": _content(path) if path else settings.retrofit}
+    return {"retrofit": content_hash(path) if path else settings.retrofit}
 
 
 def code_identity() -> str:
@@ -139,10 +137,10 @@ def corpus_of(settings: EmbeddingSettings, sentences: Sentences) -> Corpus:
     """The corpus that the settings name, tokenised only once, or else the sentences."""
     if settings.corpus is None:
         return Corpus.from_sentences(sentences)
-    path = _corpus_path(settings.corpus)
+    path = corpus_path(settings.corpus)
     options = settings.tokenizer, settings.encoding, settings.text_column, settings.informal
     # The name of a file can make it a table.
-    key = [_corpus_content(path), path.suffixes, options, fingerprint("rntn.text.corpus")]
+    key = [corpus_hash(path), path.suffixes, options, fingerprint("rntn.text.corpus")]
     return cached(
         "corpora",
         key,
@@ -150,28 +148,6 @@ def corpus_of(settings: EmbeddingSettings, sentences: Sentences) -> Corpus:
         Corpus.load,
         Corpus.save,
     )
-
-
-def _corpus_path(corpus: str) -> Path:
-    return imdb_reviews() if corpus == "imdb" else Path(corpus).expanduser()
-
-
-def _corpus_content(path: Path) -> str:
-    return digest([_content(file) for file in corpus_files(path)])
-
-
-def _content(path: Path) -> str:
-    """A file's hash. A large file is read once in a process, for as long as it is not touched."""
-    if path.exists() and not (path.is_file() or path.is_dir()):
-        raise InputError(f"{path}: a pipe or device cannot be read twice; save it as a file")
-    if not path.is_file() or (status := path.stat()).st_size < _LARGE_FILE:
-        return file_hash(path)
-    return _remembered_hash(path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-
-
-@cache
-def _remembered_hash(path: Path, *status: int) -> str:
-    return file_hash(path)
 
 
 def _cached_vectors(key: Any, make: Callable[[Path | None], WordVectors]) -> WordVectors:

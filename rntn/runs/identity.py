@@ -67,6 +67,8 @@ def identity_of(
             identity[key] = part
     if schedule := in_use(settings.schedule):  # Its shape depends on the length of the run.
         identity["schedule"] = schedule | {"epochs": settings.train.epochs}
+    if data.informal:
+        identity["data"] |= {"informal": True}  # type: ignore[operator]
     if init:
         identity["finetune"] = in_use(settings.finetune)
     return identity

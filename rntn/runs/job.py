@@ -11,8 +11,9 @@ import numpy as np
 
 from rntn.config.schema import TrainSettings, check
 from rntn.data.dataset import Dataset
-from rntn.data.loading import cut, read_source
+from rntn.data.loading import read_source
 from rntn.data.settings import DataSettings, SplitSettings
+from rntn.data.teaching import Teaching
 from rntn.errors import InputError
 from rntn.models import plugins
 from rntn.models.composer import Composer, NaryComposer
@@ -22,7 +23,7 @@ from rntn.models.model import Model, gold_of
 from rntn.runs.claiming import folder_for
 from rntn.runs.embedding import embedding_identity
 from rntn.runs.identity import code_of, identity_of
-from rntn.runs.starting import StartingModel
+from rntn.runs.starting import StartingModel, cut_unseen
 from rntn.settings import Config
 from rntn.storage import digest
 from rntn.tasks.heads import PairHead
@@ -53,6 +54,7 @@ class Job:
     """The fingerprint of each part of the code."""
     identity: dict[str, Any]
     folder: Path
+    teaching: Teaching | None = None
 
     @property
     def named_by_identity(self) -> bool:
@@ -70,7 +72,10 @@ class Job:
     @property
     def data_key(self) -> str:
         """The same for jobs that can share their words, vectors and batches."""
-        shared = [self.identity.get(key) for key in ("embedding", "init", "batch_size", "task")]
+        shared = [
+            self.identity.get(key)
+            for key in ("embedding", "init", "batch_size", "task", "teaching")
+        ]
         if type(self.encoder).inputs is not Encoder.inputs:
             shared.append(self.identity["encoder"])
         data = self.dataset.hashes, self.identity["data"], self.settings.train.batches
@@ -123,9 +128,13 @@ class Planner:
             init.check_fits(settings.model, settings.encoder)
         embedding = self._embedding(settings.embedding)
         wants_scores = plugins.find(settings.task["_target_"]).wants_scores
-        dataset = self._dataset(
-            replace(settings.data, seed=None), settings.split, init, wants_scores
-        )
+        data = replace(settings.data, seed=None)
+        if data.corpora and not data.teacher:
+            raise InputError("data.unlabelled needs a run to label it: add data.teacher=RUN")
+        teacher = self._init(data.teacher) if data.teacher else None
+        untaught = replace(data, teacher=None, unlabelled=None, unlabelled_words=None, gold_share=0)
+        dataset = self._dataset(untaught, settings.split, init, teacher, wants_scores)
+        teaching = teacher and Teaching(teacher.model, teacher.hashes, data, dataset)
         settings = replace(settings, task=_task_for(settings.task, dataset))
         task, metrics = self._task(plugins.build(settings.task, Task), dataset)
         _check_fits(settings, task, dataset)
@@ -140,6 +149,7 @@ class Planner:
 
         code = code_of(settings)
         identity = identity_of(settings, dataset, reads_syntax(composer), embedding, init, code)
+        identity |= {"teaching": teaching.identity()} if teaching else {}
         label = f"{settings.model['name']}-{settings.embedding.name}-seed{settings.seed}"
         folder = folder_for(config, label, identity, f"-e{loop.epochs}")
         config = config | {
@@ -157,6 +167,7 @@ class Planner:
             code,
             identity,
             folder,
+            teaching,
         )
         if logger := settings.logger.get("_target_"):
             job.callback()
@@ -164,10 +175,16 @@ class Planner:
         return job
 
     def _cut(
-        self, data: DataSettings, split: SplitSettings, init: StartingModel | None, scores: bool
+        self,
+        data: DataSettings,
+        split: SplitSettings,
+        init: StartingModel | None,
+        teacher: StartingModel | None,
+        scores: bool,
     ) -> Dataset:
         source = self._source(replace(data, shape="gold", supervision="phrases"), scores)
-        return init.cut(source, data, split) if init else cut(source, data, split)
+        models = {role: each for role, each in (("init", init), ("teacher", teacher)) if each}
+        return cut_unseen(source, data, split, models)
 
 
 def _wordless(encoder: Config) -> Encoder:

@@ -1,8 +1,9 @@
-"""The model that `train.init` names."""
+"""The models that `train.init` and `data.teacher` name."""
 
 import json
 import logging
 from collections import Counter
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -21,8 +22,11 @@ from rntn.models.saving import model_folder
 from rntn.runs.folder import Run
 from rntn.settings import Config, validated
 from rntn.storage import file_hash
+from rntn.trees.trees import Trees
 
 log = logging.getLogger(__name__)
+
+_KEYS = {"init": "train.init", "teacher": "data.teacher"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,25 +70,33 @@ class StartingModel:
                     f"train.init is another model; add {group}={name} {' '.join(fields)}"
                 )
 
-    def cut(self, source: Source, data: DataSettings, split: SplitSettings) -> Dataset:
-        """Splits in which no dev set that we cut has a text that this model trained on."""
-        try:
-            dataset = cut(source, data, split, self.model.trained_on)
-        except InputError:
-            if not self.is_bundled:
-                raise
-            # People try the bundled model on SST's own sentences, and then no other text is left.
-            dataset = cut(source, data, split)
-        held_out = {name: trees for name, trees in dataset.splits.items() if name != "train"}
-        seen = {
-            f"{name}_init": int(np.isin(text_hashes(trees), self.model.trained_on).sum())
-            for name, trees in held_out.items()
-        }
-        for name, trees in held_out.items():
-            if count := seen[f"{name}_init"]:
-                message = "overlap: train.init was trained on %d of the %d %s texts"
-                log.warning(message, count, len(trees), name)
-        return replace(dataset, overlap=dataset.overlap | seen)
+
+def cut_unseen(
+    source: Source, data: DataSettings, split: SplitSettings, models: Mapping[str, StartingModel]
+) -> Dataset:
+    """Splits in which no dev set that we cut has a text that one of the models trained on.
+
+    `models` are by their role: `init` or `teacher`.
+    """
+    if not models:
+        return cut(source, data, split)
+    pool = text_hashes(Trees.concatenate(v for k, v in source[0].items() if k != "test"))
+    # People try the bundled model on SST's own sentences, and then no other text is left.
+    avoided = [
+        each.model.trained_on
+        for each in models.values()
+        if not each.is_bundled or not np.isin(pool, each.model.trained_on).all()
+    ]
+    dataset = cut(source, data, split, np.concatenate(avoided) if avoided else None)
+    seen = {}
+    for name in dataset.splits.keys() - {"train"}:
+        hashes = text_hashes(dataset.splits[name])
+        for role, each in models.items():
+            seen[f"{name}_{role}"] = count = int(np.isin(hashes, each.model.trained_on).sum())
+            if count:
+                message = "overlap: %s was trained on %d of the %d %s texts"
+                log.warning(message, _KEYS[role], count, len(hashes), name)
+    return replace(dataset, overlap=dataset.overlap | dict(sorted(seen.items())))
 
 
 def _texts_in_training(run: Run) -> Hashes:

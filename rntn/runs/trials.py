@@ -42,6 +42,8 @@ class Trials:
 
 def _prepare(job: Job) -> PreparedData:
     splits, settings, vectors = job.dataset.splits, job.settings, None
+    if job.teaching:
+        splits["train"] = job.teaching.trees()
     if settings.embedding.name != "random":
         # Held-out words are only looked up. They reach no corpus and no count.
         wanted = Vocabulary.of(chain(*(each.words for each in splits.values())))
@@ -53,4 +55,5 @@ def _prepare(job: Job) -> PreparedData:
         inherited=job.init.vocabulary if job.init else None,
         inputs=partial(job.encoder.inputs, reused=True),
         nary=job.is_nary,
+        informal=settings.data.informal or bool(job.init and job.init.vocabulary.informal),
     )

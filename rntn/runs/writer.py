@@ -89,7 +89,10 @@ class RunWriter:
         stage = job.folder / ".partial-results"
         model = self.trial.model(*self.training.best)
         all_have_heads = bool((job.dataset.train.head_words[job.dataset.train.is_leaf] >= 0).all())
-        seen = [text_hashes(job.dataset.train), *([job.init.trained_on] if job.init else [])]
+        seen = [text_hashes(self.trial.data.splits["train"])]
+        seen += [
+            each.trained_on for each in (job.init, job.teaching and job.teaching.teacher) if each
+        ]
         try:
             model_id = replace(
                 model, trained_on=np.unique(np.concatenate(seen)), needs_dependencies=all_have_heads

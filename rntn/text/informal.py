@@ -6,8 +6,11 @@ The rules here run before and after NLTK's, on raw text alone. A tree's words ar
 import html.entities
 import json
 import re
+from collections.abc import Sequence
 
+import numpy as np
 import regex
+from jaxtyping import Bool
 
 SHORT_FORMS = frozenset(
     "min mins sec secs hr hrs yr yrs lb lbs oz esp misc ep eps pt pts pp ch "  # noqa: SIM905
@@ -74,6 +77,7 @@ _SEGMENT = regex.compile(
     regex.VERBOSE,
 )
 _DECORATION = regex.compile(f"{_ADDRESS} | {_TAG} | {_EMOTICON}", regex.VERBOSE)
+_ASIDE = regex.compile(rf"{_ADDRESS} | @\w+", regex.VERBOSE)
 _MISSING_SPACE = regex.compile(
     rf"""
     (?: {_ADDRESS} ) (*SKIP)(*FAIL)
@@ -161,6 +165,16 @@ def mended(tokens: list[str]) -> list[str]:
         else:
             result.append("n't" if token == "nt" else token)
     return result
+
+
+def is_aside(token: str) -> bool:
+    """Whether a token is a handle, or the address of a page or a mailbox."""
+    return ("@" in token or "." in token[1:-1] or "/" in token) and bool(_ASIDE.fullmatch(token))
+
+
+def asides(tokens: Sequence[str]) -> Bool[np.ndarray, " tokens"]:
+    found = set(filter(is_aside, set(tokens)))
+    return np.fromiter(map(found.__contains__, tokens), bool, len(tokens))
 
 
 def is_word(token: str) -> bool:

@@ -2,12 +2,7 @@
 
 from rntn.errors import InputError
 
-_FOLDERS = {
-    "averaged_perceptron_tagger_eng": "taggers",
-    "opinion_lexicon": "corpora",
-    "sentiwordnet": "corpora",
-    "wordnet": "corpora",
-}
+_FOLDERS = {"averaged_perceptron_tagger_eng": "taggers"}
 
 
 class MissingDataError(InputError):
@@ -28,7 +23,7 @@ def _installed(package: str) -> bool:
     # The downloader leaves some packages, such as WordNet, zipped.
     for name in (package, f"{package}.zip/{package}"):
         try:
-            nltk.data.find(f"{_FOLDERS[package]}/{name}/")
+            nltk.data.find(f"{_FOLDERS.get(package, 'corpora')}/{name}/")
         except LookupError:
             continue
         return True

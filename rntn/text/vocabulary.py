@@ -1,5 +1,6 @@
 """Words as numbers, for the tree models."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,7 +9,9 @@ import numpy as np
 from jaxtyping import Int
 
 from rntn.storage import digest
+from rntn.text.informal import asides, is_aside
 from rntn.text.normal import normalise
+from rntn.text.respelling import respelt
 from rntn.trees.trees import Trees
 
 UNKNOWN = 0
@@ -22,6 +25,8 @@ class Vocabulary:
         forms: The words in normal form. The first has the id 1.
         lowercase: Whether words are looked up in lower case.
         features: The known values of `category`, `relation` and `rule`, also counted from 1.
+        informal: Whether words are read as people type them. An unknown word is then taken for the
+            commonest known one that it may stand for, and handles and addresses are passed over.
 
     >>> vocabulary = rntn.Vocabulary.of(rntn.parse_trees("(1 (2 Not) (3 good))"))
     >>> vocabulary.ids(["not", "good", "great"]).tolist()
@@ -31,15 +36,25 @@ class Vocabulary:
     forms: Sequence[str]
     lowercase: bool = True
     features: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    informal: bool = False
 
     @classmethod
-    def of(cls, source: Trees | Iterable[str], lowercase: bool = True) -> "Vocabulary":
-        """The words and features of some trees, or the given words, in order of appearance."""
+    def of(
+        cls, source: Trees | Iterable[str], lowercase: bool = True, informal: bool = False
+    ) -> "Vocabulary":
+        """The words and features of some trees, or the given words, in order of appearance.
+
+        An `informal` vocabulary has the commonest words first, and no handle or address.
+        """
         words = source.words if isinstance(source, Trees) else source
-        forms = (normalise(word, lowercase) for word in dict.fromkeys(words))
+        counts: Counter[str] = Counter()
+        for word, count in Counter(words).items():
+            if not (informal and is_aside(word)):
+                counts[normalise(word, lowercase)] += count
+        forms = [form for form, _ in counts.most_common()] if informal else list(counts)
         found = _features(source) if isinstance(source, Trees) else {}
         features = {name: [x for x in dict.fromkeys(each) if x] for name, each in found.items()}
-        return cls(list(dict.fromkeys(forms)), lowercase, features)
+        return cls(forms, lowercase, features, informal)
 
     def __len__(self) -> int:
         return len(self.forms) + 1
@@ -65,6 +80,9 @@ class Vocabulary:
     def feature_ids(self, trees: Trees) -> dict[str, Int[np.ndarray, " nodes"]]:
         """Each node's ids, for the features that both the trees and this vocabulary have."""
         ids = {}
+        if self.informal:
+            others = np.append(0, np.cumsum(~asides(trees.words)))
+            ids["aside"] = np.int32(others[trees.starts + trees.lengths] == others[trees.starts])
         for name, values in _features(trees).items() if self.features else ():
             index = {value: at for at, value in enumerate(self.features.get(name, ()), 1)}
             ids[name] = np.array([index.get(value, UNKNOWN) for value in values], np.int32)
@@ -76,7 +94,10 @@ class Vocabulary:
         return np.fromiter(map(known.__getitem__, words), np.int32, len(words))
 
     def _id(self, form: str) -> int:
-        return self._index.get(form) or self._index.get(form.lower(), UNKNOWN)
+        if self.informal and is_aside(form):
+            return UNKNOWN
+        found = self._index.get(form) or self._index.get(form.lower(), UNKNOWN)
+        return found or (respelt(form.lower(), self._index) if self.informal else UNKNOWN)
 
     @cached_property
     def _index(self) -> dict[str, int]:
@@ -84,7 +105,7 @@ class Vocabulary:
 
     @cached_property
     def _content(self) -> str:
-        return digest(["\n".join(self.forms), self.lowercase, dict(self.features)])
+        return digest(["\n".join(self.forms), self.lowercase, dict(self.features), self.informal])
 
 
 def _features(trees: Trees) -> dict[str, np.ndarray]:

@@ -40,9 +40,10 @@ class PreparedData:
         inherited: Vocabulary | None = None,
         inputs: Callable[[Trees], Inputs | None] = lambda trees: None,
         nary: bool = False,
+        informal: bool = False,
     ) -> "PreparedData":
         """`vectors` are pretrained `WordVectors`; `inherited` is the vocabulary of `train.init`."""
-        vocabulary = Vocabulary.of(splits["train"], lowercase)
+        vocabulary = Vocabulary.of(splits["train"], lowercase, informal)
         learned, pretrained, vectors_hash = len(vocabulary), None, None
         if inherited:
             vocabulary = replace(vocabulary.extended(inherited.forms), features=inherited.features)
