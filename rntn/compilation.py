@@ -16,16 +16,24 @@ def keep_compiled() -> None:
     """Turn on JAX's compilation cache, unless the user has set it up. For commands only."""
     import jax
 
-    folder = cache_dir() / "compiled"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError:
-        return  # A read-only cache costs time and nothing else.
-    if os.access(folder, os.W_OK) and not jax.config.values["jax_compilation_cache_dir"]:
+    if not jax.config.values["jax_compilation_cache_dir"] and (folder := private_folder()):
         repair(folder)
         jax.config.update("jax_compilation_cache_dir", str(folder))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
         jax.config.update("jax_compilation_cache_max_size", MAX_BYTES)
+
+
+def private_folder() -> Path | None:
+    """A folder of the cache that only this user can write to, since a program is machine code."""
+    user = os.geteuid() if hasattr(os, "geteuid") else None  # Windows has no such numbers.
+    folder = cache_dir() / ("compiled" if user is None else f"compiled-{user}")
+    try:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+    except OSError:
+        return None  # A read-only cache costs time and nothing else.
+    status = folder.lstat()
+    is_shared = user is not None and (status.st_uid != user or status.st_mode & 0o022)
+    return folder if os.access(folder, os.W_OK) and not is_shared else None
 
 
 def repair(folder: Path) -> None:

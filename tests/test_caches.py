@@ -1,6 +1,7 @@
 """What the cache holds besides results: compiled programs and downloads."""
 
 import hashlib
+import os
 import threading
 import zlib
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -27,6 +28,25 @@ def test_the_compilation_cache_works_again_after_a_kill(tmp_path, damage):
     for key in ("new", "killed"):
         cache.put(key, program)
         assert cache.get(key) == program
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+def test_compiled_programs_are_never_taken_from_a_folder_that_others_can_write_to(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setenv("RNTN_CACHE", str(tmp_path))
+    folder = compilation.private_folder()
+    assert folder.parent == tmp_path
+    assert folder.stat().st_mode & 0o077 == 0
+    for mode in (0o770, 0o707):
+        folder.chmod(mode)
+        assert compilation.private_folder() is None
+
+    folder.chmod(0o700)
+    other = os.geteuid() + 1
+    folder.rename(tmp_path / f"compiled-{other}")
+    monkeypatch.setattr(os, "geteuid", lambda: other)
+    assert compilation.private_folder() is None
 
 
 @pytest.mark.parametrize(

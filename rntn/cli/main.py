@@ -1,5 +1,7 @@
 """`rntn`: finds the command, and turns a user's mistake into a message."""
 
+import atexit
+import gc
 import importlib
 import sys
 from collections.abc import Sequence
@@ -10,14 +12,23 @@ from rntn.errors import RntnError
 
 # Their results are files, so they go on when the reader of their output, such as `head`, has gone.
 _WRITE_FILES = ("train", "embed", "report", "reproduce")
+_OBJECTS_A_COLLECTION = 50_000
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     with ended_by_ctrl_c():  # It comes first, so the functions below import what they need.
+        if arguments is None:
+            _collect_rarely()
         arguments = list(sys.argv[1:] if arguments is None else arguments)
         if arguments[:1] in (["-sc"], ["--shell-completion"]):  # As Hydra's shell scripts call it.
             arguments = ["train", *arguments]
         _run(_command(arguments), arguments[1:])
+
+
+def _collect_rarely() -> None:
+    """Imports make many objects and little garbage, which Python by default searches too often."""
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    atexit.register(gc.freeze)  # Or Python would search them all again as it exits.
 
 
 def _command(arguments: Sequence[str]) -> str:

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from rntn.errors import InputError
+from rntn.overlap import in_background
 from rntn.parsing.parser import Parser
 from rntn.parsing.shapes import join
-from rntn.text.lines import in_blocks
+from rntn.text.lines import in_blocks, is_paused
 from rntn.text.sentences import Sentence, split_sentences
 from rntn.trees.labels import LabelReader
 from rntn.trees.parents import parent_files
@@ -19,8 +21,10 @@ from rntn.trees.trees import Trees
 
 Text = str | Iterable[str]
 """A string, or its lines: a list, an open file, a column of a table."""
+Unit = tuple[int, list[Sentence]]
+"""A line's number, and those of its sentences that make one tree."""
 
-_BLOCK_WORDS = 40_000
+_BLOCK_WORDS = 24_000
 _CHARACTERS_A_WORD = 5
 _LINE_END = re.compile(r"\r\n?|\n")
 
@@ -40,6 +44,11 @@ def parse_text(
     With `tokenized`, a line is one sentence with spaces between its words. With `whole_lines`, the
     sentences of a line are joined into one tree.
     """
+    units = _units(text, tokenized, whole_lines)
+    return in_background(partial(_parsed, parser), units, partial(is_paused, text))
+
+
+def _units(text: Text, tokenized: bool, whole_lines: bool) -> Iterator[list[Unit]]:
     limit, source = _BLOCK_WORDS * _CHARACTERS_A_WORD, getattr(text, "source", "<text>")
     for block in in_blocks(enumerate(_lines(text), 1), lambda item: len(item[1]) + 1, limit, text):
         numbers, paragraphs = zip(*block, strict=True)
@@ -52,7 +61,7 @@ def parse_text(
         ]
         fitting = next((at for at, (_, u) in enumerate(units) if _size(u) > MAX_WORDS), len(units))
         if fitting:
-            yield _parsed(parser, units[:fitting])
+            yield units[:fitting]
         if fitting < len(units):
             number, unit = units[fitting]
             raise InputError(
@@ -94,7 +103,7 @@ def _size(sentences: Sequence[Sentence]) -> int:
     return sum(len(sentence.words) for sentence in sentences)
 
 
-def _parsed(parser: Parser, units: Sequence[tuple[int, list[Sentence]]]) -> Block:
+def _parsed(parser: Parser, units: Sequence[Unit]) -> Block:
     trees = parser.parse([sentence.words for _, unit in units for sentence in unit])
     return Block(
         join(trees, [len(unit) for _, unit in units]),

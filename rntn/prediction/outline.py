@@ -1,6 +1,7 @@
 """What the terminal and the page both draw: the nodes of a prediction's tree as it was given."""
 
 from functools import lru_cache
+from itertools import accumulate, count
 from typing import NamedTuple
 
 from rntn.prediction.result import LabelledTree
@@ -10,51 +11,53 @@ from rntn.text.normal import unescaped
 _QUOTES = {"``": "“", "''": "”", "`": "‘"}
 
 
-class Node(NamedTuple):
-    children: list[int]
-    word: int
-    """The place in the text of the node's own word: a leaf's, or a dependency head's. Else -1."""
-    phrase: str
-    syntax: str
-    """Its category and its relation, if it has them."""
-    unknown: bool
-    outputs: list[float]
-    """Its probabilities, or its score. In a pair only the root has any."""
-    label: int
+class Outline(NamedTuple):
+    """All its text is safe to print. Its keys are nodes, and children come before their parents."""
+
+    words: list[str]
+    children: dict[int, list[int]]
+    phrases: dict[int, str]
+    places: dict[int, int]
+    """For a leaf or a dependency head, the place of its own word in the text."""
+    syntax: dict[int, str]
+    """For a node that has them, its category and its relation."""
+    unknown: list[bool]
+    first_scored: int
+    """The nodes from this one on have a prediction. In a pair, only the root does."""
 
 
-def outline(result: LabelledTree, most_words: int) -> tuple[list[str], dict[int, Node]]:
-    """The words and the nodes, with all text safe to print. Children come before their parents.
+def outline(result: LabelledTree, most_words: int) -> Outline:
+    """A phrase of over `most_words` words has its middle left out."""
+    tree, half = result.tree, most_words // 2
+    lengths, children = tree.lengths.tolist(), tree.branches()
+    stops = list(accumulate([int(length == 1) for length in lengths]))
+    words = leaves = list(map(shown, tree.words))
+    if "head" in tree.features:
+        own_nodes = tree.word_nodes.tolist()
+    else:
+        own_nodes = [at for at, length in enumerate(lengths) if length == 1]
+    if is_reordered := "position" in tree.features:
+        words = list(map(shown, tree.sentences()[0]))
 
-    A phrase of over `most_words` words has its middle left out.
-    """
-    tree = result.tree
-    words = list(map(shown, tree.sentences()[0]))
-    places = {node: place for place, node in enumerate(tree.word_nodes.tolist())}
-    arrays = result.outputs, tree.labels, result.unknown, tree.starts, tree.lengths
-    outputs, labels, unknown, starts, lengths = (array.tolist() for array in arrays)
-    syntax = (tree.feature("category") + " " + tree.feature("relation")).tolist()
-    root, is_pair, half = len(labels) - 1, tree.has_pairs, most_words // 2
-    nodes: dict[int, Node] = {}
-    for at, children in tree.branches().items():
-        if is_pair and at == root:
-            phrase = [" | ".join(nodes[child].phrase for child in children)]
-        elif "position" in tree.features:
-            phrase = list(map(shown, tree.phrase(at)))
-        else:
-            phrase = words[starts[at] : starts[at] + lengths[at]]
-        if len(phrase) > most_words:
+    phrases = {}
+    for at in children:
+        length, stop = lengths[at], stops[at]
+        if length == 1:
+            phrases[at] = leaves[stop - 1]
+            continue
+        phrase = list(map(shown, tree.phrase(at))) if is_reordered else leaves[stop - length : stop]
+        if length > most_words:
             phrase[half:-half] = ["…"]
-        nodes[at] = Node(
-            children,
-            places.get(at, -1),
-            " ".join(phrase),
-            "" if syntax[at] == " " else printable(syntax[at].strip()),
-            unknown[at],
-            [] if is_pair and at != root else outputs[at],
-            labels[at],
-        )
-    return words, nodes
+        phrases[at] = " ".join(phrase)
+    if root := tree.has_pairs * (len(lengths) - 1):
+        phrases[root] = " | ".join(phrases[child] for child in children[root])
+
+    syntax = {}
+    if "category" in tree.features or "relation" in tree.features:
+        both = (tree.feature("category") + " " + tree.feature("relation")).tolist()
+        syntax = {at: printable(both[at].strip()) for at in children if both[at] != " "}
+    places = dict(zip(own_nodes, count()))
+    return Outline(words, children, phrases, places, syntax, result.unknown.tolist(), root)
 
 
 @lru_cache(2**14)

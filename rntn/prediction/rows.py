@@ -1,12 +1,14 @@
 """Rows of a table, or items of a list, each parsed into one tree. A blank one keeps its place."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from numbers import Number
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rntn.errors import InputError
+from rntn.overlap import in_background
 from rntn.parsing.shapes import join
-from rntn.text.lines import in_blocks
+from rntn.text.lines import in_blocks, is_paused
 from rntn.text.sentences import Sentence, split_sentences
 from rntn.text.tables import Table
 from rntn.trees.tree import MAX_WORDS
@@ -15,7 +17,10 @@ from rntn.trees.trees import Trees
 if TYPE_CHECKING:
     from rntn.parsing.parser import Parser
 
-_BLOCK_CHARACTERS = 200_000
+Texts = list[list[Sentence]]
+"""The sentences of each text of a row."""
+
+_BLOCK_CHARACTERS = 120_000
 _CHARACTERS_A_ROW = 40  # Even an empty row takes memory.
 _MISSING = ("None", "nan", "NaN", "<NA>", "NaT")
 
@@ -54,16 +59,23 @@ def table_rows(table: Table, tokenized: bool = False) -> Iterator[Row]:
 
 def parse_rows(parser: "Parser", rows: Iterable[Row], source: object) -> Iterator[ParsedRows]:
     """Stream the trees of rows. `source` is their file's name, or the `Lines` that they are."""
+    return in_background(partial(_parsed, parser), _split(rows, source), partial(is_paused, source))
+
+
+def _parsed(parser: "Parser", block: list[tuple[Row, Texts]]) -> ParsedRows:
+    trees = None
+    if kept := [text for _, texts in block if all(texts) for text in texts]:
+        parses = parser.parse([each.words for text in kept for each in text])
+        trees = join(parses, [len(text) for text in kept])
+    return ParsedRows([row for row, _ in block], [all(texts) for _, texts in block], trees)
+
+
+def _split(rows: Iterable[Row], source: object) -> Iterator[list[tuple[Row, Texts]]]:
     for block in in_blocks(rows, _size, _BLOCK_CHARACTERS, source):
         split = _sentences(block)
         words = [sum(len(each.words) for text in texts for each in text) for texts in split]
         stop = next((at for at, count in enumerate(words) if count > MAX_WORDS), len(block))
-        kept = [text for texts in split[:stop] if all(texts) for text in texts]
-        trees = None
-        if kept:
-            parses = parser.parse([each.words for text in kept for each in text])
-            trees = join(parses, [len(text) for text in kept])
-        yield ParsedRows(block[:stop], [all(texts) for texts in split[:stop]], trees)
+        yield list(zip(block, split, strict=True))[:stop]
         if stop < len(block):
             raise InputError(
                 f"{getattr(source, 'source', source)}:{block[stop].line}: {words[stop]:,} words "
@@ -85,8 +97,7 @@ def _size(row: Row) -> int:
     return _CHARACTERS_A_ROW + sum(map(len, row.texts)) + sum(map(len, row.cells)) // 16
 
 
-def _sentences(rows: Sequence[Row]) -> list[list[list[Sentence]]]:
-    """The sentences of each text of each row."""
+def _sentences(rows: Sequence[Row]) -> list[Texts]:
     split = {}
     for tokenized in {row.tokenized for row in rows}:
         texts = [text for row in rows if row.tokenized == tokenized for text in row.texts]

@@ -1,6 +1,9 @@
 """A prediction as a tree of text, a phrase a line."""
 
 from functools import cache
+from operator import add
+
+import numpy as np
 
 from rntn.prediction.outline import outline, shown_text
 from rntn.prediction.result import LabelledTree
@@ -9,34 +12,34 @@ from rntn.storage import printable
 
 _MOST_WORDS = 8
 _MOST_INDENT = 80
+_PERCENTS = np.array([f"{percent:4d}" for percent in range(101)])
 
 
 def as_text(result: LabelledTree, colour: bool = False) -> str:
     """Each line has a phrase, after its label and percentages or after its score."""
     names = tuple(result.class_names)
-    words, nodes = outline(result, _MOST_WORDS)
+    words, children, phrases, places, syntax, unknown, first = outline(result, _MOST_WORDS)
     heading, numbers = _heading(names), _numbers(result, colour)
+    numbers[:first] = [" " * len(heading)] * first
     rows = [f"line {result.line}: {shown_text(result)}", heading]
-    pending = [(max(nodes), "", "")]
+    pending = [(len(numbers) - 1, "", "")]
     while pending:
         at, branch, indent = pending.pop()
-        node = nodes[at]
-        notes = ""
-        if node.children and node.word >= 0:
-            notes = f"  [{node.syntax}{', ' * bool(node.syntax)}head: {words[node.word]}]"
-        elif node.syntax:
-            notes = f"  [{node.syntax}]"
-        mark = " (unknown word)" if node.unknown else ""
-        start = numbers[at] if node.outputs else " " * len(heading)
-        rows.append(f"{start}  {branch}{node.phrase}{notes}{mark}")
-        if node.children:
+        below, note = children[at], syntax.get(at, "")
+        if below and at in places:
+            note = f"{note}{', ' * bool(note)}head: {words[places[at]]}"
+        mark = " (unknown word)" if unknown[at] else ""
+        rows.append(f"{numbers[at]}  {branch}{phrases[at]}{note and f'  [{note}]'}{mark}")
+        if below:
             if len(indent) > _MOST_INDENT:
                 indent = "… " + indent[-_MOST_INDENT + 2 :]
-            pending.append((node.children[-1], indent + "└ ", indent + "  "))
-            pending += [(child, indent + "├ ", indent + "│ ") for child in node.children[-2::-1]]
+            pending.append((below[-1], indent + "└ ", indent + "  "))
+            for child in below[-2::-1]:
+                pending.append((child, indent + "├ ", indent + "│ "))
     return "\n".join(rows)
 
 
+@cache
 def _heading(names: tuple[str, ...]) -> str:
     if not names:
         return f"{'score':>9}"
@@ -50,11 +53,9 @@ def _numbers(result: LabelledTree, colour: bool) -> list[str]:
     if not names:
         return [f"{score:#9.3g}" for score in outputs[:, 0].tolist()]
     shares = outputs.max(axis=1, keepdims=True) if len(names) > MOST_CLASSES else outputs
-    labels, columns = _labels(names, colour), "%4d" * shares.shape[1]
-    rows = zip(
-        result.tree.labels.tolist(), (100 * shares).round().astype(int).tolist(), strict=True
-    )
-    return [labels[label] + columns % tuple(percents) for label, percents in rows]
+    labels = map(_labels(names, colour).__getitem__, result.tree.labels.tolist())
+    cells = _PERCENTS.take((100 * shares).round().astype(int), mode="clip")
+    return list(map(add, labels, cells.view(f"U{4 * cells.shape[1]}").ravel().tolist()))
 
 
 @cache

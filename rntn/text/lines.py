@@ -39,6 +39,8 @@ class Lines:
         while more:
             more = bool(data := self._start or self._stream.read1(_READ_BYTES))
             self._start = b""
+            # A full read of a file leaves more to read at once. A pipe may always keep us waiting.
+            may_wait = len(data) < _READ_BYTES or not self._stream.seekable()
             try:
                 lines = (rest + decoder.decode(data, final=not more)).split("\n")
             except UnicodeError as error:
@@ -48,7 +50,7 @@ class Lines:
                 lines.append(rest)
             last = max((at for at, line in enumerate(lines) if line.strip()), default=0)
             for at, line in enumerate(lines):
-                self.count, self.paused = self.count + 1, at >= last
+                self.count, self.paused = self.count + 1, may_wait and at >= last
                 yield self._checked(line)
 
     def _checked(self, line: str) -> str:
@@ -58,6 +60,11 @@ class Lines:
         if _NOT_TEXT.search(line):
             raise not_text(place, self._encoding, _SETTING)
         return line
+
+
+def is_paused(lines: object) -> bool:
+    """Whether to read on from a source of any kind may mean a wait."""
+    return isinstance(lines, Lines) and lines.paused
 
 
 def in_blocks(
@@ -73,7 +80,7 @@ def in_blocks(
         for item in items:
             block.append(item)
             total += size(item)
-            if total >= limit or (isinstance(lines, Lines) and lines.paused):
+            if total >= limit or is_paused(lines):
                 yield block
                 block, total = [], 0
     except InputError as error:

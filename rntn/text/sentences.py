@@ -51,11 +51,7 @@ def split_sentences(
     distinct = list(dict.fromkeys(chain.from_iterable(parts.values())))
     tokens = dict(zip(distinct, split_pieces(distinct, tokenizer), strict=True))
     described = {
-        piece: [
-            _Piece(" " * (at == 0) + part, tokens[part], any(map(is_word, tokens[part])))
-            for at, part in enumerate(each)
-            if tokens[part]
-        ]
+        piece: [_piece(" " * (at == 0) + x, tokens[x]) for at, x in enumerate(each) if tokens[x]]
         for piece, each in parts.items()
     }
     return [_sentences([part for piece in text for part in described[piece]]) for text in texts]
@@ -66,6 +62,13 @@ class _Piece(NamedTuple):
     """With the space before it, if it had one."""
     tokens: list[str]
     has_word: bool
+    may_end: bool
+
+
+def _piece(text: str, tokens: list[str]) -> _Piece:
+    if tokens[-1].isalnum():
+        return _Piece(text, tokens, True, False)
+    return _Piece(text, tokens, any(map(is_word, tokens)), _may_end(tokens))
 
 
 def _sentences(pieces: list[_Piece]) -> list[Sentence]:
@@ -76,13 +79,13 @@ def _sentences(pieces: list[_Piece]) -> list[Sentence]:
         if end and _opens(piece, end, adjacent=end is pieces[at - 1]):
             cuts.append(at)
             end = None
-        if _may_end(piece.tokens):
+        if piece.may_end:
             end = piece
         elif piece.has_word:
             end = None
     groups = (pieces[a:b] for a, b in zip([0, *cuts], [*cuts, None], strict=True))
     return [
-        Sentence("".join(p.text for p in group).lstrip(), [w for p in group for w in p.tokens])
+        Sentence("".join([p.text for p in group]).lstrip(), [w for p in group for w in p.tokens])
         for group in groups
         if group
     ]

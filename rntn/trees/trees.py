@@ -253,6 +253,12 @@ class Trees:
         >>> rntn.parse_trees("(4 (2 a) (3 real) (4 treat))").branches()
         {0: [], 1: [], 2: [], 4: [0, 1, 2]}
         """
+        if "partial" not in self.features:  # For one sentence this is far quicker than NumPy.
+            lengths = self.lengths.tolist()
+            return {
+                node: [node - 2 * lengths[node - 1], node - 1] if length > 1 else []
+                for node, length in enumerate(lengths)
+            }
         nodes = np.flatnonzero(~self.feature("partial"))
         branches: dict[int, list[int]] = {node: [] for node in nodes.tolist()}
         for node, parent in zip(branches, self.parents[nodes].tolist(), strict=True):
