@@ -1,4 +1,4 @@
-"""Word vectors against gensim and Stanford's GloVe: whole processes, from text to saved vectors.
+"""Word vectors against gensim, scikit-learn and Stanford's GloVe, from text to saved vectors.
 
     python scripts/benchmark_vectors.py CORPUS --methods sgns cbow glove --glove BINARIES --sets ...
 
@@ -15,7 +15,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -26,7 +28,8 @@ from rntn.evaluation.word_vectors import holds_pairs
 from rntn.runs.provenance import processor
 from rntn.text.corpus import blocks
 
-METHODS = ("sgns", "cbow", "sg-hs", "cbow-hs", "glove")
+METHODS = ("sgns", "cbow", "sg-hs", "cbow-hs", "glove", "lsa", "lsa-ppmi")
+LSA_PEERS = Path(__file__).resolve().parent / "peers" / "lsa.py"
 GENSIM = """
 import json, sys
 from gensim.models import Word2Vec
@@ -43,11 +46,13 @@ class Program:
     seconds: float = 0
     peak_bytes: int = 0
     log: str = ""
+    blas_threads: int = 1
+    """In word2vec, threads inside BLAS would only compete with gensim's own."""
 
     def run(self, *command: Any, stdin: IO[bytes] | None = None, stdout: str = "stdout") -> None:
         self.folder.mkdir(exist_ok=True)
-        # Threads inside BLAS would only compete with gensim's own.
-        env = os.environ | {"RNTN_CACHE": str(self.folder / "cache"), "OPENBLAS_NUM_THREADS": "1"}
+        env = os.environ | {"RNTN_CACHE": str(self.folder / "cache")}
+        env["OPENBLAS_NUM_THREADS"] = str(self.blas_threads)
         with (self.folder / stdout).open("wb") as out, (self.folder / "log").open("wb") as log:
             began = time.perf_counter()
             child = subprocess.Popen(
@@ -74,11 +79,14 @@ def ours(method: str, corpus: Path, folder: Path, options: argparse.Namespace) -
     if method == "glove":
         name = method
         settings |= {"window": 10, "x_max": 10, "epochs": options.passes}
+    elif method.startswith("lsa"):
+        name = "lsa"
+        settings |= {"context": "documents", "weighting": "tfidf"} if method == "lsa" else {}
     else:
         name = "cbow" if method.startswith("cbow") else "sgns"
         settings |= {"window": 5, "negatives": 5, "subsample": 1e-3, "epochs": options.epochs}
         settings |= {"objective": "hierarchical" if method.endswith("hs") else "negative"}
-    program = Program("rntn", folder)
+    program = Program("rntn", folder, blas_threads=options.threads if name == "lsa" else 1)
     overrides = [f"embedding.{key}={value}" for key, value in settings.items()]
     program.run(sys.executable, "-m", "rntn", "embed", f"embedding={name}", *overrides, "out=.")
     return program
@@ -91,6 +99,14 @@ def gensim(method: str, corpus: Path, folder: Path, options: argparse.Namespace)
     settings |= {"workers": options.threads, "seed": options.seed}
     program = Program("gensim", folder)
     program.run(sys.executable, "-c", GENSIM, corpus, "vectors.txt", json.dumps(settings))
+    return program
+
+
+def lsa_peer(
+    name: str, method: str, corpus: Path, folder: Path, options: argparse.Namespace
+) -> Program:
+    program = Program(name, folder, blas_threads=options.threads)
+    program.run(sys.executable, LSA_PEERS, name, method, corpus, options.dim, options.seed)
     return program
 
 
@@ -116,8 +132,14 @@ def stanford(method: str, corpus: Path, folder: Path, options: argparse.Namespac
     return program
 
 
+def peers(method: str) -> list[Callable[..., Program]]:
+    if method.startswith("lsa"):
+        return [partial(lsa_peer, name) for name in ("gensim", "scikit-learn")]
+    return [stanford if method == "glove" else gensim]
+
+
 def write_tokens(source: Path, tokenizer: Any, path: Path) -> int:
-    """Plain text with spaces between tokens, which all three programs read alike."""
+    """Plain text with spaces between tokens, which all the programs read alike."""
     corpus = rntn.read_corpus(source, tokenizer)
     words = np.array([f"{word} ".encode() for word in corpus.words] + [b"\n"], object)
     with path.open("wb") as file:
@@ -136,6 +158,11 @@ def scores(program: Program, sets: list[Path]) -> list[str]:
 
 
 def notes(method: str, program: Program) -> str:
+    if method.startswith("lsa"):
+        # The columns of U·√S give S back. An inexact decomposition falls short of the true sum.
+        matrix = rntn.read_vectors(program.folder / "vectors.txt").matrix
+        values = np.square(matrix, dtype=float).sum(0)
+        return f"sum of squared singular values {np.square(values).sum():,.0f}"
     if method != "glove":
         return ""
     cells = re.findall(r"([\d,]+) cells", program.log)[-1]
@@ -183,14 +210,14 @@ def main() -> None:
         )
         row(*["---"] * (6 + len(options.sets)))
         for method in options.methods:
-            sides = (
-                [ours] if options.no_peers else [stanford if method == "glove" else gensim, ours]
-            )
+            sides = [*([] if options.no_peers else peers(method)), ours]
             programs = [
-                side(method, corpus, Path(scratch, side.__name__), options) for side in sides
+                side(method, corpus, Path(scratch, str(at)), options)
+                for at, side in enumerate(sides)
             ]
+            fastest_peer = min(program.seconds for program in programs[:-1] or programs)
             for program in programs:
-                ratio = programs[0].seconds / program.seconds
+                ratio = fastest_peer / program.seconds
                 figures = (
                     f"{program.seconds:.1f}",
                     f"{ratio:.1f}",

@@ -32,15 +32,15 @@ def word_document_counts(corpus: Corpus) -> csr_array:
 
 def observed_over_expected(counts: csr_array, smoothing: float = 1.0) -> csr_array:
     """P(w, c) / (P(w) P(c)), with the contexts' counts raised to the power `smoothing`."""
-    wide = counts.astype(np.float64)
-    words, contexts = wide.sum(1), wide.sum(0) ** smoothing
+    words, contexts = _totals(counts, 1), _totals(counts, 0) ** smoothing
     return _scaled(counts, _inverse(words), _inverse(contexts) * contexts.sum())
 
 
 def pmi(counts: csr_array, smoothing: float = 1.0, shift: float = 1.0) -> csr_array:
     """Pointwise mutual information, less log `shift`. Pairs that never occur stay at zero."""
     matrix = observed_over_expected(counts, smoothing)
-    matrix.data = np.log(matrix.data / shift)
+    matrix.data /= shift
+    np.log(matrix.data, out=matrix.data)
     return matrix
 
 
@@ -55,7 +55,12 @@ def ppmi(counts: csr_array, smoothing: float = 1.0, shift: float = 1.0) -> csr_a
 def tfidf(counts: csr_array) -> csr_array:
     """A word's share of each column, times log(columns / columns that hold the word)."""
     idf = np.log(counts.shape[1] / np.maximum(np.diff(counts.indptr), 1))
-    return _scaled(counts, idf, _inverse(counts.astype(np.float64).sum(0)))
+    return _scaled(counts, idf, _inverse(_totals(counts, 0)))
+
+
+def _totals(counts: csr_array, axis: int) -> np.ndarray:
+    """The sums along an axis, in float64, since float32 stops counting at 2²⁴."""
+    return (counts if axis else counts.T) @ np.ones(counts.shape[axis])
 
 
 def _scaled(matrix: csr_array, rows: np.ndarray, columns: np.ndarray) -> csr_array:

@@ -5,10 +5,10 @@ import warnings
 import numpy as np
 from jaxtyping import Float
 from scipy.sparse import csr_array
-from scipy.sparse.linalg import svds
 
 from rntn.embeddings import counts
 from rntn.embeddings.settings import EmbeddingSettings, Reducer
+from rntn.embeddings.svd import truncated_svd
 from rntn.errors import InputError
 from rntn.text.corpus import Corpus
 
@@ -38,10 +38,8 @@ def count_vectors(corpus: Corpus, settings: EmbeddingSettings) -> Float[np.ndarr
 
 def lsa(matrix: csr_array, dim: int, seed: int = 0) -> Float[np.ndarray, "words dim"]:
     """U·√S of the truncated singular value decomposition, the strongest direction first."""
-    start = np.random.default_rng(seed).standard_normal(min(matrix.shape)).astype(matrix.dtype)
-    u, s, _ = svds(matrix, dim, v0=start, tol=1e-3, return_singular_vectors="u")
-    order = np.argsort(-s)
-    return u[:, order] * np.sqrt(s[order])
+    u, s = truncated_svd(matrix, dim, seed)
+    return u * np.sqrt(s, dtype=np.float32)
 
 
 def reduce(

@@ -11,6 +11,7 @@ from rntn.embeddings import counts, glove, pairs
 from rntn.embeddings.lsa import lsa
 from rntn.embeddings.patches import patches
 from rntn.embeddings.phrases import Phrase, find_phrases, join_phrases
+from rntn.embeddings.svd import truncated_svd
 from rntn.text.corpus import Corpus
 
 
@@ -66,6 +67,28 @@ def test_lsa_is_the_truncated_svd():
     matrix = random_array((60, 80), density=0.2, rng=0, dtype=np.float32).tocsr()
     u, s, _ = np.linalg.svd(matrix.toarray())
     np.testing.assert_allclose(abs(lsa(matrix, 5)), abs(u[:, :5] * s[:5] ** 0.5), atol=2e-3)
+
+
+@pytest.mark.parametrize("shape", [(300, 900), (900, 300), (400, 400), (33, 34), (3, 2)])
+@pytest.mark.parametrize("kind", ["flat", "steep", "rank 3", "all equal"])
+def test_singular_values_and_vectors_are_numpys(shape, kind):
+    rng = np.random.default_rng(0)
+    flat = rng.random(shape) * (rng.random(shape) < 0.7)
+    matrix = {
+        "flat": flat,
+        "steep": 1e6 * flat / np.arange(1, shape[1] + 1),
+        "rank 3": flat[:3][rng.integers(3, size=shape[0])],
+        "all equal": np.eye(*shape),
+    }[kind].astype(np.float32)
+    dim = min(40, min(shape) - 1)
+    u, s = truncated_svd(csr_array(matrix), dim, seed=0)
+    exact = np.linalg.svd(matrix, compute_uv=False)[:dim]
+    rank = np.count_nonzero(exact > 1e-4 * exact[0])
+    np.testing.assert_allclose(s[:rank], exact[:rank], rtol=5e-3)
+    assert (s[rank:] < 1e-3 * s[0]).all()
+    np.testing.assert_allclose(u[:, :rank].T @ u[:, :rank], np.eye(rank), atol=1e-3)
+    np.testing.assert_allclose(np.linalg.norm(u.T @ matrix, axis=1)[:rank], exact[:rank], rtol=5e-3)
+    assert np.linalg.norm(u, axis=0).max() < 1.01
 
 
 def test_gloves_weights():
