@@ -1,66 +1,96 @@
-"""Time `rntn predict` as a user meets it: whole commands, with start-up and compilation.
+"""Time the way from typed text to a label: whole commands, and then warm beside DistilBERT.
 
-    python scripts/benchmark_predict.py [--sentences 10000 100000]
+    pip install '.[peers]'
+    python scripts/benchmark_predict.py [--parts cold files warm] [--sentences 10000 100000]
 
-The text is SST's sentences as they would be typed, repeated as needed. Needs Linux or macOS.
+The text is SST's sentences as they would be typed. Files repeat them as needed; the warm part
+repeats none.
 """
 
 import argparse
-import os
+import random
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
 from rebuild_bundled import as_ordinary_text
+from start_up import against_import, measure
 
 import rntn
 from rntn.runs.provenance import processor
 
 SENTENCE = "This movie was actually neither that funny, nor super witty."
-REPEATS = 3
+REPEATS = 5
+PEER_BATCH_SIZES = (16, 32, 64, 128)
+TUNING_TEXTS = 512
 
 
-def measure(arguments: Sequence[str], cache: Path) -> tuple[float, float]:
-    """A command's seconds, and its peak memory in MB."""
-    start, environment = time.perf_counter(), os.environ | {"RNTN_CACHE": str(cache)}
-    command = [sys.executable, "-m", "rntn", *arguments]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, env=environment) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{command} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+def cold(folder: Path) -> None:
+    arguments, variables = ["-m", "rntn", "predict", SENTENCE], {"RNTN_CACHE": str(folder / "one")}
+    seconds, memory = measure(arguments, variables)
+    print(f"one sentence, first ever: {seconds:.2f} s, {memory:.0f} MB")
+    print(f"one sentence, later: {against_import(arguments, variables, REPEATS)}")
+    helped = statistics.median(measure(["-m", "rntn", "--help"], {})[0] for _ in range(REPEATS))
+    print(f"--help: {helped:.2f} s", flush=True)
 
 
-def main(sizes: Sequence[int], folder: Path) -> None:
-    print(processor(), end="\n\n")
-    print("| command | seconds | sentences a second | peak MB |\n|---|---|---|---|")
-
-    def short(name: str, arguments: Sequence[str], caches: Sequence[str]) -> None:
-        runs = [measure(arguments, folder / cache) for cache in caches]
-        seconds, memory = map(statistics.median, zip(*runs, strict=True))
-        print(f"| {name} | {seconds:.2f} | | {memory:.0f} |", flush=True)
-
-    short("`--help`", ["--help"], ["0"] * REPEATS)
-    short("one sentence, first ever", ["predict", SENTENCE], [str(n) for n in range(REPEATS)])
-    short("one sentence, later", ["predict", SENTENCE], ["0"] * REPEATS)
-
-    sentences = [words for trees in rntn.read_sst().values() for words in trees.sentences()]
-    lines = [as_ordinary_text(words) + "\n" for words in sentences]
+def files(texts: Sequence[str], sizes: Sequence[int], folder: Path) -> None:
     for size in sizes:
-        (path := folder / "text.txt").write_text("".join(islice(cycle(lines), size)), "utf-8")
-        arguments = ["predict", "--format=json", f"--file={path}"]
-        seconds, memory = measure(arguments, folder / f"empty-{size}")
-        name = f"{size:,} sentences to JSON, first ever"
-        print(f"| {name} | {seconds:.1f} | {size / seconds:,.0f} | {memory:.0f} |", flush=True)
+        (path := folder / "text.txt").write_text("\n".join(islice(cycle(texts), size)), "utf-8")
+        arguments = ["-m", "rntn", "predict", "--format=json", f"--file={path}"]
+        seconds, memory = measure(arguments, {"RNTN_CACHE": str(folder / f"empty-{size}")})
+        figures = f"{seconds:.1f} s, {size / seconds:,.0f} a second, {memory:.0f} MB"
+        print(f"{size:,} sentences to JSON, first ever: {figures}", flush=True)
+
+
+def warm(texts: Sequence[str], count: int | None) -> None:
+    """Both programs warm up on some texts, on which the peer also picks its batch size."""
+    from peers.distilbert import positive_probabilities
+
+    tuning, timed = texts[:TUNING_TEXTS], texts[TUNING_TEXTS:][:count]
+    predictor = rntn.Predictor(classes=2)
+
+    def labels(texts: Sequence[str]) -> list[int]:
+        return [result.label for result in predictor.stream(texts, whole_lines=True)]
+
+    labels([*tuning, "long " * 100])
+    ours = rate(labels, timed)
+    peers = {size: partial(positive_probabilities, batch_size=size) for size in PEER_BATCH_SIZES}
+    positive_probabilities(tuning[:64])
+    size = max(peers, key=lambda size: rate(peers[size], tuning))
+    theirs = rate(peers[size], timed)
+    print(f"warm, {len(timed):,} sentences: {ours:,.0f} a second")
+    print(f"DistilBERT in batches of {size}: {theirs:,.0f} a second; ratio {ours / theirs:.1f}")
+
+
+def rate(work: Callable[[Sequence[str]], object], texts: Sequence[str]) -> float:
+    start = time.perf_counter()
+    work(texts)
+    return len(texts) / (time.perf_counter() - start)
+
+
+def main() -> None:
+    command, parts = argparse.ArgumentParser(description=__doc__), ["cold", "files", "warm"]
+    command.add_argument("--parts", nargs="*", choices=parts, default=parts)
+    command.add_argument("--sentences", type=int, nargs="*", default=[10_000, 100_000])
+    command.add_argument("--warm-sentences", type=int, help="by default nearly all of SST's")
+    options = command.parse_args()
+    print(processor(), flush=True)
+    sentences = [words for trees in rntn.read_sst().values() for words in trees.sentences()]
+    texts = list(map(as_ordinary_text, sentences))
+    random.Random(0).shuffle(texts)
+    with tempfile.TemporaryDirectory() as scratch:
+        if "cold" in options.parts:
+            cold(Path(scratch))
+        if "files" in options.parts:
+            files(texts, options.sentences, Path(scratch))
+    if "warm" in options.parts:
+        warm(texts, options.warm_sentences)
 
 
 if __name__ == "__main__":
-    command = argparse.ArgumentParser(description=__doc__)
-    command.add_argument("--sentences", type=int, nargs="*", default=[10_000, 100_000])
-    with tempfile.TemporaryDirectory() as scratch:
-        main(command.parse_args().sentences, Path(scratch))
+    main()

@@ -4,28 +4,48 @@
     python scripts/benchmark_sweep.py
     python scripts/benchmark_sweep.py --runs 64 --no-joblib model=rntn
 
-Every command starts with an empty compilation cache.
+Every command starts with an empty compilation cache. `--repeat` instead trains 200 short runs on
+SST, and times the same command again, which finds them all finished:
+
+    python scripts/benchmark_sweep.py --repeat
 """
 
 import argparse
-import os
 import statistics
-import subprocess
-import sys
 import tempfile
-import time
+from collections.abc import Sequence
 from pathlib import Path
+
+from start_up import against_import, measure
 
 from rntn import Run
 from rntn.runs.provenance import processor
 
+SHORT_RUNS = (
+    "model=rnn",
+    "train.epochs=1",
+    "seed=range(10)",
+    "optimizer.lr=0.01,0.02,0.05,0.1",
+    "regularise.l2=0,1e-5,1e-4,1e-3,1e-2",
+)
+
+
+def training(folder: Path, *arguments: str) -> tuple[list[str], dict[str, str]]:
+    """A command's arguments and its environment variables."""
+    command = ["-m", "rntn", "train", *arguments, f"out={folder}"]
+    return command, {"JAX_COMPILATION_CACHE_DIR": f"{folder}-compiled"}
+
 
 def timed(folder: Path, *arguments: str) -> float:
-    command = [sys.executable, "-m", "rntn", "train", *arguments, f"out={folder}"]
-    environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": f"{folder}-compiled"}
-    began = time.perf_counter()
-    subprocess.run(command, env=environment, check=True, capture_output=True)
-    return time.perf_counter() - began
+    return measure(*training(folder, *arguments)).seconds
+
+
+def repeat(overrides: Sequence[str]) -> None:
+    sweep = ["-m", *SHORT_RUNS, *overrides]
+    print(processor(), *sweep)
+    with tempfile.TemporaryDirectory() as scratch:
+        print(f"the sweep: {timed(folder := Path(scratch, 'sweep'), *sweep):.1f} s", flush=True)
+        print(f"repeating it: {against_import(*training(folder, *sweep), repeats=3)}")
 
 
 def main() -> None:
@@ -33,7 +53,10 @@ def main() -> None:
     parser.add_argument("overrides", nargs="*")
     parser.add_argument("--runs", type=int, default=16)
     parser.add_argument("--no-joblib", action="store_true")
+    parser.add_argument("--repeat", action="store_true")
     options = parser.parse_args()
+    if options.repeat:
+        return repeat(options.overrides)
     overrides = ["model=rnn", "train.epochs=3", *options.overrides]
     sweep = ["-m", *overrides, f"seed=range({options.runs})"]
 

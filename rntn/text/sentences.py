@@ -3,8 +3,10 @@
 The tokeniser already tells a full stop from an abbreviation's, so the cuts follow from its tokens.
 """
 
+import gc
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from typing import NamedTuple
 
@@ -35,6 +37,19 @@ class Sentence(NamedTuple):
     words: list[str]
 
 
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Splitting makes many small lists and no cycles. Collecting garbage would double its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_uncollected()
 def split_sentences(
     paragraphs: Sequence[str], tokenizer: Tokenizer = "treebank"
 ) -> list[list[Sentence]]:
