@@ -15,6 +15,14 @@ os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # Processes sha
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.hookimpl(tryfirst=True)  # Before `-m` chooses among the tests.
+def pytest_collection_modifyitems(items):
+    """Besides those that are marked, the tests of whole runs and those on real data are slow."""
+    for item in items:
+        if item.path.parent.name == "runs" or "real_data" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:

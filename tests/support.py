@@ -58,6 +58,15 @@ def command(*arguments, env=None, start=subprocess.run, **options):
     )
 
 
+def expand(overrides, search):
+    """Each job's overrides, as a sweep of `rntn train` finds them."""
+    from rntn.config.compose import App
+    from rntn.config.search import Space
+
+    with App("train").opened() as loader:
+        return Space.of(overrides, search, loader.parse).jobs()
+
+
 def weights(run):
     from rntn.storage import read_arrays
 

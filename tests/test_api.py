@@ -22,6 +22,7 @@ WITH_EXAMPLES = [
     for path in SOURCES
     if ">>> " in path.read_text(encoding="utf-8")
 ]
+SLOW = ("rntn.runs.parser", "rntn.runs.studies.reproduce", "rntn.reports.report")
 
 
 def test_every_public_name_has_an_example():
@@ -30,7 +31,10 @@ def test_every_public_name_has_an_example():
     ] == []
 
 
-@pytest.mark.parametrize("name", WITH_EXAMPLES)
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(each, marks=[pytest.mark.slow] * (each in SLOW)) for each in WITH_EXAMPLES],
+)
 def test_examples_give_what_they_show(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     flags = doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS

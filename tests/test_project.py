@@ -84,6 +84,7 @@ def test_help_does_not_import_jax(arguments):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.slow
 def test_an_install_trains_and_predicts_from_another_folder(source, tmp_path):
     def run(*command, **options):
         return subprocess.run(
@@ -129,6 +130,7 @@ class TestFormatVersion1:
         assert rntn.evaluate(run).accuracies["fine_all"] == run.metrics["dev"]["fine_all"]
         assert (len(run.history), run.config["model"]["name"]) == (2, "rntn")
 
+    @pytest.mark.slow
     def test_a_killed_run_continues_as_if_it_had_not_been_killed(self, tmp_path):
         from rntn.cli.main import main
 
@@ -143,6 +145,7 @@ class TestFormatVersion1:
         expected = json.loads((run / "losses-when-not-killed.json").read_text())
         assert [line["loss"] for line in new.history] == pytest.approx(expected, rel=1e-3)
 
+    @pytest.mark.slow
     def test_its_config_and_state_continue(self, tmp_path, monkeypatch):
         from rntn.cli.main import main
 

@@ -8,7 +8,6 @@ from itertools import product
 from typing import Annotated, Any, cast
 
 from annotated_types import Ge, Le
-from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import IntervalSweep, Override, RangeSweep
 
 from rntn.config.overrides import flattened, quoted
@@ -102,11 +101,6 @@ class Space:
         """Seeded by key and sample, so that more samples or more keys leave earlier draws alone."""
         rng, values = random.Random(f"{self.search.seed} {key} {sample}"), self.drawn[key]
         return f"{key}={values.draw(rng) if isinstance(values, Interval) else rng.choice(values)}"
-
-
-def expand(overrides: Sequence[str], search: SearchSettings) -> list[list[str]]:
-    """Each job's overrides, for a sweep with no `glob()`."""
-    return Space.of(overrides, search, OverridesParser.create().parse_overrides).jobs()
 
 
 def _check_size(jobs: int) -> None:

@@ -21,11 +21,10 @@ from rntn.storage import (
     write_json,
     write_text,
 )
-from rntn.training.settings import LoopSettings
+from rntn.training.settings import STATE, LoopSettings
 
 FORMAT_VERSION = 2
 OUTPUTS = Path("outputs")
-STATE = "state.safetensors"
 
 # All that a run of any kind writes. Nothing else in a folder is ever deleted.
 _RESULTS = (
@@ -97,8 +96,8 @@ def _inputs(config: Mapping[str, Any]) -> Iterator[tuple[str, str, list[Any]]]:
 
 def _check_apart(config: Mapping[str, Any], folder: Path) -> None:
     """A run must neither replace its own input nor read its own output."""
-    ours = {(folder / name).resolve() for name in (".", "model", *_RESULTS)}
     for group, key, paths in _inputs(config):
+        ours = {(folder / name).resolve() for name in (".", "model", *_RESULTS)}
         given = f"{group}.{key}={config[group][key]}"
         if key in ("corpus", "unlabelled") and any(map(folder.resolve().is_relative_to, paths)):
             raise InputError(f"{folder} would become part of the corpus, {given}; move out=")

@@ -11,9 +11,9 @@ import numpy as np
 
 from rntn.errors import InputError
 from rntn.storage import read_arrays, write_arrays, write_text
+from rntn.training.settings import STATE
 
 FORMAT_VERSION = 2
-STATE = "state.safetensors"
 
 Arrays = dict[str, np.ndarray]
 History = list[dict[str, Any]]

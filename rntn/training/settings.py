@@ -11,6 +11,9 @@ from annotated_types import Ge, Gt, Le, Lt
 
 from rntn.settings import Config, File, Seed
 
+STATE = "state.safetensors"
+"""The name of a checkpoint's file. It is here for the code that needs it without JAX."""
+
 Amount = Annotated[float, Ge(0), Lt(float("inf"))]
 Rate = Annotated[float, Ge(0), Lt(1)]
 Count = Annotated[int, Ge(1)]

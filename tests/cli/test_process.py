@@ -11,6 +11,8 @@ from support import QUICK, command
 from rntn import Run
 from rntn.cli.main import main
 
+pytestmark = pytest.mark.slow
+
 STAND_IN = """
 import gc, logging, os, signal, sys, time, types
 from rntn.cli.main import main

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 import yaml
+from support import expand
 
 import rntn
 from rntn import InputError
-from rntn.config.search import SearchSettings, expand
+from rntn.config.search import SearchSettings
 
 optuna = pytest.importorskip("optuna")
 
@@ -25,6 +26,7 @@ def best(folder="outputs"):
 
 
 @pytest.mark.parametrize("lower_is_better", [False, True])
+@pytest.mark.slow
 def test_later_trials_are_nearer_the_optimum(toy, lower_is_better):
     toy.lower_is_better = lower_is_better
     rntn.sweep(*SEARCH, "search.samples=32")

@@ -136,6 +136,7 @@ def test_glob_and_sweeper_params(toy):
     assert toy.batches == [3, 1]
 
 
+@pytest.mark.slow
 def test_hydra_mode_makes_a_sweep_of_real_runs(write, recorder, capsys):
     grid = "# @package _global_\nhydra: {mode: MULTIRUN, sweeper: {params: {seed: '0,1'}}}"
     write("conf/experiment/grid.yaml", grid)
@@ -165,6 +166,7 @@ def test_callbacks_of_a_sweep(toy, recorder, launcher):
         assert pickle.loads((run.path / ".hydra/job_return.pickle").read_bytes()).cfg.seed == seed
 
 
+@pytest.mark.slow
 def test_embed_has_folders_and_callbacks(write, recorder, capsys):
     write("v.txt", "good 1 2\nbad 2 1\n")
     jobs = "embedding=file", "embedding.path=v.txt", "hydra.sweep.dir=s", recorder

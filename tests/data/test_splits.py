@@ -33,6 +33,7 @@ def test_a_pair_is_the_same_in_either_order():
     assert one == swapped and len({one, other, shifted}) == 3
 
 
+@pytest.mark.slow
 def test_coin_flips_on_repeated_texts_score_chance():
     flips = np.random.default_rng(0).integers(2, size=1000)
     spellings = ["({} (-1 w{}) (-1 a))", "({} (-1 W{}) (-1 A))", "({} (-1 (-1 w{})) a)"]

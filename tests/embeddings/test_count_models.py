@@ -97,6 +97,7 @@ def test_gloves_weights():
 
 
 @pytest.mark.parametrize("size", [40, 1100])
+@pytest.mark.slow
 def test_tiles_and_strips_have_the_cost_of_the_whole_matrix(size, monkeypatch):
     monkeypatch.setattr(pairs, "_CELLS_A_BAND", 100)
     rng = np.random.default_rng(0)

@@ -15,6 +15,8 @@ from rntn.runs import embedding as cached
 from rntn.runs.claiming import STATE
 from rntn.runs.embedding import embedding_identity, pretrained_vectors
 
+pytestmark = pytest.mark.slow
+
 
 def purity(vectors):
     """The share of words whose nearest neighbours are all of their own topic."""

@@ -11,6 +11,8 @@ from support import command
 import rntn
 from rntn.storage import read_arrays, read_json
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def _among_the_old_runs(tmp_path, monkeypatch):

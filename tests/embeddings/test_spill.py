@@ -45,6 +45,7 @@ def random_corpus(tokens):
 
 
 @pytest.mark.parametrize(("name", "phrases"), [("glove", False), ("sgns", True), ("lsa", False)])
+@pytest.mark.slow
 def test_vectors_are_the_same_from_disk(topics, embedding, monkeypatch, tmp_path, name, phrases):
     settings = embedding(name, dim=10, phrases=phrases, epochs=1)
     expected = train_vectors(read_corpus(topics), settings)
@@ -68,6 +69,7 @@ def test_counts_tiles_and_strips_are_the_same_from_disk(monkeypatch):
         assert found.tobytes() == expected.tobytes()
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_cells(monkeypatch):
     monkeypatch.setattr(spill, "IN_MEMORY", 2**16)
     monkeypatch.setattr(pairs, "_CELLS_A_BAND", 2**14)

@@ -170,6 +170,7 @@ def test_what_a_format_cannot_hold_is_refused_and_the_old_file_stays(tmp_path):
 
 @settings(max_examples=300)
 @given(st.data(), st.sampled_from(["r.txt", "r.bin", "r.glove"]), st.integers(2, 5))
+@pytest.mark.slow
 def test_round_trips_are_exact(read, data, name, dim):
     letters = st.characters(codec="utf-8", exclude_categories=["Cc"], exclude_characters=" \ufeff")
     words = data.draw(st.lists(st.text(letters, min_size=1), min_size=1, max_size=5, unique=True))

@@ -156,6 +156,7 @@ def test_a_lexicons_entries_are_merged_and_keep_their_case(tmp_path, name, text)
     np.testing.assert_allclose(moved, [[0.5, 0, 0.5, 0], [0, 0.5, 0, 0.5]])
 
 
+@pytest.mark.slow
 def test_wordnet_gives_synonyms():
     try:
         lexicon = rntn.read_lexicon("wordnet")

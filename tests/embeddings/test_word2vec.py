@@ -69,6 +69,7 @@ def textbook(lines, cbow, window, inputs, outputs, predict):
         (True, "softmax", 2, 32, 0),
     ],
 )
+@pytest.mark.slow
 def test_the_chunked_gradient_is_the_expected_textbook_gradient(
     ragged, cbow, objective, window, targets, extra
 ):

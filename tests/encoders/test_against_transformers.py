@@ -9,6 +9,8 @@ import tiny
 import rntn
 from rntn.models.encoders.hub import MissingFileError
 
+pytestmark = pytest.mark.slow
+
 torch = pytest.importorskip("torch", reason="needs the extra `reference`")
 transformers = pytest.importorskip("transformers", reason="needs the extra `reference`")
 

@@ -52,6 +52,7 @@ def test_it_reads_each_sentence_in_its_true_order(params, kind):
 @pytest.mark.parametrize(
     "lengths", [(63, 64, 1, 1, 64, 63), (63, 65, 1, 1, 9, 2), (63, 66, 1, 2, 3, 4), (200, *[3] * 5)]
 )
+@pytest.mark.slow
 def test_a_sentence_does_not_depend_on_its_batch(params, lengths):
     rng = np.random.default_rng(1)
     sentences = [rng.choice(WORDS, length).tolist() for length in lengths]
@@ -61,6 +62,7 @@ def test_a_sentence_does_not_depend_on_its_batch(params, lengths):
     assert_reads(params, trees, sentences)
 
 
+@pytest.mark.slow
 def test_a_run_learns_and_its_saved_model_scores_the_same(tmp_path):
     settings = "data=sample", "encoder=bilstm", "encoder.hidden=8", "model=rnn", "model.dim=8"
     run = rntn.train(*settings, "train.epochs=3", f"out={tmp_path}")

@@ -18,6 +18,8 @@ from rntn.models.encoders import pretrained
 from rntn.storage import read_arrays
 from rntn.training import epoch, stepwise
 
+pytestmark = pytest.mark.slow
+
 TUNED = "encoder.freeze=false", "optimizer.encoder_lr=0.01"
 QUERY = "encoder/tuned/query_0/kernel"
 

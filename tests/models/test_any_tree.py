@@ -25,6 +25,8 @@ from scipy.special import log_softmax, softmax, xlogy
 
 import rntn
 
+pytestmark = pytest.mark.slow
+
 CATEGORIES, RELATIONS = ["NP", "VP", "PP"], ["nsubj", "obj"]
 RULES = [f"{a} {b}" for a in CATEGORIES for b in CATEGORIES][:-2]  # Two pairs are unseen.
 WORDS = rntn.Vocabulary(

@@ -51,15 +51,18 @@ def test_outputs_and_gradients_match_recursion(name, shape):
 @pytest.mark.parametrize("name", COMPOSERS)
 @settings(max_examples=12)
 @given(forest=forests())
+@pytest.mark.slow
 def test_random_forests_match_recursion(name, forest):
     assert_matches_reference(name, forest)
 
 
+@pytest.mark.slow
 def test_pretrained_vectors_and_reconstruction_match_recursion():
     assert_matches_reference("rntn", forest_of("mixed"), pretrained=6, reconstruction=0.5)
 
 
 @pytest.mark.parametrize("name", [*COMPOSERS, "gated"])
+@pytest.mark.slow
 def test_padding_and_window_change_nothing_even_with_dropout(name):
     network, *weights = setup(name)
     forest, larger = forest_of("mixed"), Capacity(leaves=160, words=40, window=24)
@@ -70,6 +73,7 @@ def test_padding_and_window_change_nothing_even_with_dropout(name):
 
 
 @pytest.mark.parametrize("name", ["rntn", "gated"])
+@pytest.mark.slow
 def test_plain_autodiff_agrees_and_has_forward_mode(name):
     network, params, tables = setup(name)
     plain, batch = replace(network, plain_autodiff=True), batch_of(forest_of("mixed"))

@@ -11,6 +11,8 @@ from engine import Gated, assert_close
 
 import rntn
 
+pytestmark = pytest.mark.slow
+
 TREES = rntn.parse_trees(
     "(1 (2 not) (3 (2 very) (3 good))) (4 good) (0 (2 so) (-1 (0 very) (0 bad)))"
 )

@@ -53,6 +53,7 @@ DENSE = {
         ("rnn", "optimizer=sgd +optimizer._target_=optax.rmsprop"),
     ],
 )
+@pytest.mark.slow
 def test_sparse_updates_equal_dense_ones_on_touched_rows(name, optimizer):
     network, params, tables = setup(name)
     own = {} if optimizer == "optimizer=sgd" else {"eps": 1e-3}

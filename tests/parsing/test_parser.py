@@ -42,12 +42,14 @@ def spans(trees):
     return set(zip(trees.starts.tolist(), trees.lengths.tolist(), strict=True))
 
 
+@pytest.mark.slow
 def test_a_parser_learns_a_users_treebank(run):
     assert json.loads((run / "scores.json").read_text())["dev"]["f1"] > 95
     trees = rntn.Parser.load(run).parse([["the", "plot", "is", "not", "good", "."]])
     assert trees.lengths.tolist() == [1, 1, 2, 1, 1, 1, 2, 3, 5, 1, 6]
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_resumes_to_the_same_result(run, overrides, tmp_path, monkeypatch):
     epoch, started = ParserTrainer.epoch, []
 
@@ -70,6 +72,7 @@ def test_an_interrupted_run_resumes_to_the_same_result(run, overrides, tmp_path,
     assert losses[0] == pytest.approx(losses[1], rel=1e-3)
 
 
+@pytest.mark.slow
 def test_a_swapped_parser_does_not_pass_as_finished(run, overrides, tmp_path):
     path = shutil.copytree(run, tmp_path / "run") / "parser.safetensors"
     arrays, header = read_arrays(path)
@@ -84,6 +87,7 @@ def test_a_mistyped_setting_is_refused():
 
 
 @pytest.mark.parametrize("damage", ["cut", "format", "missing", "shape", "nan", "layers"])
+@pytest.mark.slow
 def test_a_damaged_parser_gets_a_message(run, tmp_path, damage):
     path = tmp_path / "parser.safetensors"
     shutil.copy(run / path.name, path)

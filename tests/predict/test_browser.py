@@ -11,9 +11,10 @@ from rntn.prediction.page import page
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 DRIVER = shutil.which("chromedriver")
-pytestmark = pytest.mark.skipif(
-    not (CHROMIUM and DRIVER), reason="needs chromium and chromedriver on PATH"
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not (CHROMIUM and DRIVER), reason="needs chromium and chromedriver on PATH"),
+]
 windows = pytest.mark.parametrize("window", [(390, 664), (1366, 657)], ids=["phone", "laptop"])
 
 # What is wrong with the boxes that are open, if the node's own should be the only one.

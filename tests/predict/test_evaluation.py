@@ -14,6 +14,8 @@ import rntn
 from rntn.errors import InputError
 from rntn.storage import read_arrays, write_arrays
 
+pytestmark = pytest.mark.slow
+
 TEXTS = [
     *(
         "An awful, boring mess.",

@@ -152,6 +152,7 @@ def test_streaming_reads_only_what_it_needs():
     assert next(rntn.Predictor().stream(endless())).text == "Good."
 
 
+@pytest.mark.slow
 def test_a_pipe_is_answered_before_it_closes():
     arguments = [sys.executable, "-m", "rntn", "predict", "--format=json"]
     with subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
@@ -161,6 +162,7 @@ def test_a_pipe_is_answered_before_it_closes():
     assert process.returncode == 0
 
 
+@pytest.mark.slow
 def test_plain_prediction_imports_nothing_that_it_does_not_use():
     code = "import rntn, sys; rntn.predict('It is good. Go!'); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -9,6 +9,8 @@ import pytest
 import rntn
 from rntn.cli.main import main
 
+pytestmark = pytest.mark.slow
+
 TINY = ["data=sample", "model=rnn", "model.dim=4", "train.epochs=2"]
 
 

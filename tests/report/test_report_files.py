@@ -73,6 +73,7 @@ def test_lines_differ_by_more_than_colour():
     assert len(looks) == len(lines)
 
 
+@pytest.mark.slow
 def test_a_reader_that_has_gone_does_not_cost_the_files(grid, tmp_path):
     reader, writer = os.pipe()
     os.close(reader)
@@ -98,6 +99,7 @@ def test_an_unknown_column_gets_the_choices(grid):
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 @pytest.mark.parametrize("packages", ["booktabs", "booktabs,graphicx"])
+@pytest.mark.slow
 def test_the_latex_compiles_with_hostile_names(packages, tmp_path):
     sweep = tmp_path / "50% {é}"
     for number in range(25):

@@ -5,12 +5,12 @@ import time
 from pathlib import Path
 
 import pytest
-from support import QUICK, assert_same_weights, command, on_cpu
+from support import QUICK, assert_same_weights, command, expand, on_cpu
 
 import rntn
 from rntn import InputError, Run
 from rntn.cli.main import main
-from rntn.config.search import SearchSettings, expand
+from rntn.config.search import SearchSettings
 
 GRID = "seed=0,1", "optimizer.lr=0.02,0.05"
 

@@ -20,6 +20,8 @@ from rntn.runs.studies.store import Store
 from rntn.runs.studies.study import Study, with_ensembles
 from rntn.storage import shipped
 
+pytestmark = pytest.mark.slow
+
 SAMPLE = sample_treebank()
 
 
