@@ -99,6 +99,14 @@ def test_a_block_does_not_wait_for_more_input():
     assert stream.tell() == 9
 
 
+@pytest.mark.parametrize("is_file", [True, False])
+def test_only_a_file_fills_its_blocks_across_reads(is_file):
+    stream = io.BytesIO(b"word\n" * 100_000)
+    stream.seekable = lambda: is_file
+    lines = Lines(stream, "x")
+    assert len(list(in_blocks(lines, len, 10**6, lines))) == (1 if is_file else 2)
+
+
 @pytest.mark.parametrize(
     ("bad", "cause"),
     [(b"caf\xe9", "UTF-8"), (b"a\0b\0", "UTF-8"), (b"a" * 2 * MAX_LINE_CHARACTERS, "at most")],
