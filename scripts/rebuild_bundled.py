@@ -1,92 +1,110 @@
-"""Train the bundled parser and RNTN again, and print the scores for their model card.
+"""Train the bundled models again, and print the scores for their model card.
 
-    python scripts/rebuild_bundled.py [--out DIR]
+    pip install '.[pretrained]'
+    python scripts/rebuild_bundled.py [--out DIR] [--tweets FILE] [--peer]
 
-Needs SST and the IMDB reviews, by download or in RNTN_DATA. Runs in DIR that are finished are kept.
+Needs SST and the IMDB reviews, by download or in RNTN_DATA, and some of NLTK's corpora. Runs in DIR
+that are finished are kept.
 """
 
 import argparse
 import logging
-import re
 import shutil
-from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+import jax
 import numpy as np
+from bundling.scores import print_scores, typed
+from bundling.texts import write_texts
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
 
 import rntn
 from rntn import bundled
-from rntn.runs.folder import Run
-from rntn.storage import write_arrays
 from rntn.tasks.accuracy import summary
-from rntn.text.normal import normalise
+from rntn.text.emoji import meaning
 
-MAX_BYTES = 15_000_000
-SEEDS = "0,1,2,3,4"
-
-_TYPESETTING = [
-    (r" (?=n't|'(?:s|d|m|ll|re|ve)\b|[,.;:!?%)\]}](?:\s|$)|''|'(?:\s|$))", ""),
-    (r"(?<=[(\[{$`]) ", ""),
-    (r"\b(can) (not)\b|\b(gon|wan|got) (na|ta)\b", r"\1\2\3\4"),
-    ("``", "“"),
-    ("''", "”"),
-    ("`", "‘"),
-    ("'", "’"),
-    (" -- ", " — "),
-]
+MAX_BYTES = 25_000_000
+WORDS = 50_000
+SEEDS = [0, 1]
 
 
-def as_ordinary_text(words: Sequence[str]) -> str:
-    """A treebank's sentence as it would be typed: joined up, with brackets and curly quotes."""
-    text = " ".join(w if w in ("``", "''", "`") else normalise(w, lowercase=False) for w in words)
-    for pattern, replacement in _TYPESETTING:
-        text = re.sub(pattern, replacement, text)
-    return text
+def train_student(out: Path) -> rntn.Model:
+    """The best on dev. Its text is parsed by the parser that is bundled now."""
+    runs = f"out={out / 'runs'}"
+    [teacher] = rntn.sweep("experiment=roberta_tree", "seed=0", runs)
+    texts = ", ".join(f"'{path}'" for path in write_texts(out / "texts"))
+    taught = f"data.teacher='{teacher.path}'", f"data.unlabelled=[imdb, {texts}]"
+    students = rntn.sweep("experiment=bundled", *taught, {"seed": SEEDS}, runs)
+    for run in students:
+        for split in ("dev", "test"):
+            print(f"seed {run.config['seed']} {split:5}{summary(run.metrics[split])}")
+    best = max(students, key=lambda run: run.metrics["dev"]["mean"])
+    print(f"chosen on dev: seed {best.config['seed']}")
+    return best.model
+
+
+def pruned(model: rntn.Model) -> rntn.Model:
+    """The commonest words and the treebank's. The others, and emoji, are respelt when they come."""
+    model, treebank = model.compacted(), set(rntn.Vocabulary.of(rntn.read_sst()["train"]).forms)
+    vocabulary, params = model.vocabulary, jax.tree.map(np.array, model.params)
+    # Other forms are mostly misspellings, seen too seldom to have learned what they mean.
+    trusted = treebank | set(rntn.Parser.load().word_features.words)
+    forms = [
+        form
+        for rank, form in enumerate(vocabulary.forms)
+        if (form in trusted or rank < WORDS // 2) and not meaning(form)
+    ]
+    tables = params["params"]["encoder"]["tables"]
+    tables["vector"] = tables["vector"][np.append(0, vocabulary.ids(forms))]
+    encoder = model.network.encoder.clone(vocabulary=replace(vocabulary, forms=forms))
+    return replace(model, network=model.network.clone(encoder=encoder), params=params)
+
+
+def calibrated(model: rntn.Model) -> rntn.Model:
+    """With its logits scaled to give the least loss on the dev sentences, as typed text."""
+    dev = rntn.read_sst()["dev"]
+    logits, labels = np.log(typed(rntn.Predictor(model), dev)), dev.labels[dev.roots]
+    scale = minimize_scalar(
+        lambda x: -log_softmax(x * logits, 1)[np.arange(len(labels)), labels].mean(), bounds=(0, 4)
+    ).x
+    print(f"temperature: {1 / scale:.3f}")
+    head = jax.tree.map(lambda weights: np.float32(scale) * weights, model.params["params"]["head"])
+    return replace(model, params={"params": model.params["params"] | {"head": head}})
+
+
+def better_parser(out: Path) -> Path:
+    """A new parser, unless the bundled one is as good on dev."""
+    new = rntn.train_parser("embedding=sgns", "embedding.corpus=imdb", f"out={out / 'parser'}")
+    dev, scores = rntn.read_sst()["dev"], {}
+    for file in (bundled.PARSER, bundled.parser_file(new)):
+        scores[file] = rntn.unlabelled_f1(dev, rntn.Parser.load(file).parse(dev.sentences()))["f1"]
+    print("dev F1 of the bundled parser and the new one:", *scores.values())
+    return max(scores, key=scores.__getitem__)
 
 
 def rebuild(out: Path) -> None:
-    vectors = "embedding=sgns", "embedding.corpus=imdb"
-    parser = rntn.train_parser(*vectors, f"out={out / 'parser'}")
-    runs = rntn.sweep("experiment=rntn_sgns", f"seed={SEEDS}", f"out={out / 'models'}")
-    bundle(parser, runs, out)
-
-
-def bundle(parser: Path, runs: Sequence[Run], out: Path) -> None:
-    for run in runs:
-        for split in ("dev", "test"):
-            print(f"seed {run.config['seed']} {split:5}{summary(run.metrics[split])}")
-    best = max(runs, key=lambda run: run.metrics["dev"]["mean"])
-    print(f"chosen on dev: seed {best.config['seed']}")
-
-    best.model.compacted().save(out / "small", half=True)
-    files = [bundled.parser_file(parser), *(out / "small").iterdir()]
+    calibrated(pruned(train_student(out))).save(out / "model", half=True)
+    parser = better_parser(out)
+    files = [parser, *(out / "model").iterdir()]
     if (size := sum(file.stat().st_size for file in files)) > MAX_BYTES:
         raise SystemExit(f"{size:,} bytes are over the limit of {MAX_BYTES:,}; nothing is replaced")
-    shutil.copyfile(files[0], bundled.PARSER)
-    shutil.copytree(out / "small", bundled.MODEL, dirs_exist_ok=True)
-    write_arrays(bundled.TRAINED_ON, {"hashes": best.model.trained_on})
+    if parser != bundled.PARSER:
+        shutil.copyfile(parser, bundled.PARSER)
+    shutil.copytree(out / "model", bundled.MODEL, dirs_exist_ok=True)
     print(f"{size:,} bytes")
-
-
-def print_scores() -> None:
-    predictor, gold = rntn.Predictor(), rntn.read_sst()["test"]
-    print("parser:", rntn.unlabelled_f1(gold, predictor.parser.parse(gold.sentences())))
-    probabilities = predictor.model.probabilities(gold)
-    print("gold trees:", summary(rntn.accuracies(gold, probabilities)))
-
-    results = predictor([as_ordinary_text(each) for each in gold.sentences()], whole_lines=True)
-    probabilities[gold.roots] = np.stack([result.probabilities for result in results])
-    figures = rntn.accuracies(gold, probabilities)
-    print("ordinary text:", {name: round(figures[name], 2) for name in figures if "root" in name})
 
 
 if __name__ == "__main__":
     command = argparse.ArgumentParser(description=__doc__)
     command.add_argument("--out", type=Path, default=Path("outputs/bundled"))
     command.add_argument("--scores-only", action="store_true", help="score what is bundled now")
+    command.add_argument("--tweets", type=Path, help="TweetEval's, as a TSV with text and label")
+    command.add_argument("--peer", action="store_true", help="score DistilBERT too")
     options = command.parse_args()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("rntn").setLevel(logging.INFO)
     if not options.scores_only:
         rebuild(options.out)
-    print_scores()
+    print_scores(rntn.Predictor(), options.tweets, options.peer)

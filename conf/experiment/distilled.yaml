@@ -2,15 +2,13 @@
 # A Tree-LSTM on GloVe that learns from a teacher's labels, on SST and on the IMDB reviews.
 # rntn train experiment=distilled data.teacher=RUN embedding.path=FILE; see docs/distillation.md.
 defaults:
-  - override /model: treelstm
+  - override /model: sized/distilled  # a Tree-LSTM; model= replaces it, sizes and all
   - override /embedding: file
   - override /optimizer: adam
   - override /schedule: linear
 
 experiment: distilled
 data: {unlabelled: imdb, unlabelled_words: 3000000}
-model: {dim: 150, word_dim: 300}
-embedding: {project: false}
 train: {epochs: 5, batch_size: 100, word_scale: 0.01, length_power: 0.4, root_weight: 2.0}
 schedule: {warmup: 0.02}
 optimizer: {lr: 2.0e-3, word_lr: 5.0e-3}
@@ -20,6 +18,7 @@ regularise:
   cell_dropout: 0.0
   output_dropout: 0.05
   l2: 0.0
+  l2_tensor: 0.003
   l2_classifier: 0.0
   l2_words: 0.0
   average: 0.0

@@ -3,14 +3,13 @@
 # docs/results.md has scores and times.
 defaults:
   - override /encoder: pretrained
-  - override /model: treelstm
+  - override /model: sized/roberta_tree  # a Tree-LSTM; model= replaces it, sizes and all
   - override /head: span
   - override /optimizer: adam
   - override /schedule: linear
 
 experiment: roberta_tree
 encoder: {name: FacebookAI/roberta-base, freeze: false, dim: 64}
-model: {dim: 192, word_dim: 832}
 train:
   epochs: 3
   batch_size: 32

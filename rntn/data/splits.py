@@ -60,7 +60,9 @@ def _cut(
     # A phrase such as "the film" may belong to texts on both sides. Then only training has it.
     in_dev = ~in_train & ~np.isin(own, np.concatenate([own[in_train], seen]))
     if known := len(distinct) - len(unseen):
-        cause = f"the model of train.init or data.teacher was trained on {known:,} of the {len(distinct):,} texts"
+        cause = (
+            f"train.init or data.teacher was trained on {known:,} of the {len(distinct):,} texts"
+        )
         if not in_dev.any():
             raise InputError(f"{cause}, which leaves too few for a dev set; give data.dev=FILE")
         log.info("%s; the dev set has none of those", cause)

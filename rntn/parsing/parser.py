@@ -18,6 +18,7 @@ from rntn.bundled import PARSER, parser_file
 from rntn.embeddings.vectors import WordVectors
 from rntn.errors import InputError
 from rntn.overlap import ahead
+from rntn.parsing.asides import parsed_around_asides
 from rntn.parsing.batches import LONGEST, Sentences, Spans
 from rntn.parsing.chart import best_scores
 from rntn.parsing.network import STEPS_A_DEVIATION, Architecture, SpanScorer
@@ -128,8 +129,12 @@ class Parser:
         """
         if any(isinstance(words, str) or not len(words) for words in sentences):
             raise InputError("each sentence must be a list of one word or more")
+        if required is not None and len(required):
+            return self._parse(sentences, required)
+        return parsed_around_asides(partial(self._parse, required=np.zeros((0, 2), int)), sentences)
+
+    def _parse(self, sentences: Sequence[Sequence[str]], required: Spans) -> Trees:
         words = list(chain.from_iterable(sentences))
-        required = np.zeros((0, 2), int) if required is None else required
         pieces = _piece_lengths(words, [len(sentence) for sentence in sentences], required)
         lengths = np.fromiter(chain.from_iterable(pieces), np.int64)
         offsets = np.concatenate([[0], np.cumsum(2 * lengths - 1)])

@@ -9,6 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from rntn.config.compose import compose
 from rntn.config.schema import TrainSettings, check
 from rntn.data.dataset import Dataset
 from rntn.data.loading import read_source
@@ -120,10 +121,13 @@ class Planner:
 
     def __call__(self, config: Config) -> Job:
         settings = check(config)
-        settings = replace(settings, encoder=_encoder_for(settings))
         loop = settings.train
-        Optimizer.of(settings.optimizer, settings.schedule.name)
         init = self._init(loop.init) if loop.init else None
+        if init and init.is_bundled and _has_default_network(settings):
+            # Its architecture may change between releases, so a command need not spell it out.
+            settings = check(config | init.architecture())
+        settings = replace(settings, encoder=_encoder_for(settings))
+        Optimizer.of(settings.optimizer, settings.schedule.name)
         if init:
             init.check_fits(settings.model, settings.encoder)
         embedding = self._embedding(settings.embedding)
@@ -185,6 +189,11 @@ class Planner:
         source = self._source(replace(data, shape="gold", supervision="phrases"), scores)
         models = {role: each for role, each in (("init", init), ("teacher", teacher)) if each}
         return cut_unseen(source, data, split, models)
+
+
+def _has_default_network(settings: TrainSettings) -> bool:
+    default = check(compose("train"))
+    return (settings.model, settings.encoder) == (default.model, default.encoder)
 
 
 def _wordless(encoder: Config) -> Encoder:

@@ -45,6 +45,13 @@ class StartingModel:
         hashes = [file_hash(folder / name) for name in ("model.json", "weights.safetensors")]
         return cls(model, hashes, folder == bundled.MODEL)
 
+    def architecture(self) -> dict[str, Config]:
+        """The `model` and `encoder` sections that describe it."""
+        network = self.model.network
+        encoder = plugins.described(network.encoder)
+        encoder["name"] = encoder["name"].replace("wordencoder", "words")
+        return {"model": plugins.described(network.composer), "encoder": encoder}
+
     def check_fits(self, model: Config, encoder: Config) -> None:
         """Its weights can go only into the same encoder and composer."""
         theirs = self.model.network

@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
+import yaml
 from nltk import corpus
 
 import rntn
@@ -19,114 +20,12 @@ from rntn.text.nltk_data import require
 Labelled = list[tuple[str, bool]]
 """Texts, and whether each is positive."""
 
-PACKAGES = [
-    "twitter_samples",
-    "pros_cons",
-    "product_reviews_1",
-    "product_reviews_2",
-    "opinion_lexicon",
-    "wordnet",
-]
+PACKAGES = """
+    twitter_samples pros_cons product_reviews_1 product_reviews_2 opinion_lexicon wordnet
+""".split()  # noqa: SIM905
 
-THINGS = [
-    "food",
-    "service",
-    "staff",
-    "waiter",
-    "menu",
-    "meal",
-    "pizza",
-    "coffee",
-    "portion",
-    "restaurant",
-    "place",
-    "room",
-    "hotel",
-    "bed",
-    "view",
-    "flight",
-    "seat",
-    "airline",
-    "trip",
-    "delivery",
-    "packaging",
-    "seller",
-    "support",
-    "price",
-    "quality",
-    "product",
-    "phone",
-    "battery life",
-    "screen",
-    "sound",
-    "headset",
-    "charger",
-    "laptop",
-    "app",
-    "update",
-    "software",
-    "design",
-    "fabric",
-    "fit",
-    "book",
-    "story",
-    "writing",
-    "album",
-    "song",
-    "game",
-    "show",
-    "team",
-    "class",
-    "teacher",
-    "doctor",
-    "car",
-    "day",
-    "weather",
-    "idea",
-    "experience",
-]
-FRAMES = [
-    "{a} {thing}.",
-    "The {thing} was {a}.",
-    "The {thing} is very {a}",
-    "This {thing} is so {a}!",
-    "What a {a} {thing}.",
-    "I found the {thing} {a}.",
-    "It is a really {a} {thing}.",
-    "Pretty {a}.",
-]
-TURNED_FRAMES = [
-    "The {thing} was not {a}.",
-    "The {thing} isn't {a} at all.",
-    "Not a very {a} {thing}.",
-    "Not {a}.",
-    "The {thing} is never {a}.",
-    "The {thing} is far from {a}.",
-    "I don't think the {thing} is {a}.",
-    "Nothing {a} about this {thing}.",
-    "The {thing} could have been more {a}.",
-    "It's no longer {a}.",
-    "The {thing} is {a}, but the {other} is {b}.",
-    "I expected a {a} {thing}, but it was {b}.",
-    "Although the {other} was {b}, the {thing} was {a}.",
-    "The {thing} was {a} and the {other} {b}.",
-]
-REMARKS = [
-    "I {would|would not|wouldn't|will never|definitely would|can't|highly} recommend this _.",
-    "I {love|loved|hate|like|didn't like|don't love|enjoyed|did not enjoy|can't stand|regret} the _.",
-    "We {will|won't|will never|can't wait to|would gladly|doubt we will} {come back|return|go again|order again|buy it again|stay here again}.",
-    "The _ {broke|died|stopped working|crashed|froze|fell apart|still works|works fine|failed|leaked} after {a day|two weeks|one use|three years|the update}.",
-    "{No|Lots of|Never had any|Nothing but|I have had no|Too many|Zero} {problems|complaints|issues|regrets|bugs|delays|trouble} with the _.",
-    "The _ is {worth|not worth|well worth|a waste of} {the money|the price|the wait|your time}.",
-    "We {waited|had to wait|were kept waiting|were on hold} {an hour|forever|45 minutes} for the _.",
-    "The _ {exceeded|met|did not meet|fell short of|was below|went beyond} my expectations.",
-    "I {couldn't|could not} be {happier|more pleased|more disappointed|less impressed} with the _.",
-    "I was {very|not|not at all|really|a bit} {happy|impressed|satisfied|disappointed|pleased|upset} with the _.",
-    "{Five stars|One star|Zero stars|10/10|Thumbs up|Thumbs down|Avoid|Stay away|Save your money|Do not buy|A must have|Never again|Thank you|I want a refund|I sent it back}{.|!| for the _.}",
-    "The {food|soup|steak|chicken|salad|bread|fish|cake|pasta} was {cold|bland|stale|fresh|tasty|dry|delicious|soggy|greasy|undercooked|burnt|tender|flavorful|salty|overpriced|raw|yummy|gross}.",
-    "The {order|package|flight|food|train} {arrived|came|was} {late|early|on time|damaged|cancelled|quickly|lost|wrong|as described|delayed}.",
-    "It {works|doesn't work|does not fit|fits|lasts|didn't last|charges|won't charge} {well|at all|perfectly|as advertised|like a charm|very long|properly}.",
-]
+# Sentence frames, by kind. A model wrote them.
+FRAMES = yaml.safe_load(Path(__file__).with_name("frames.yaml").read_text(encoding="utf-8"))
 
 
 def write_texts(folder: Path) -> list[Path]:
@@ -191,15 +90,14 @@ def _framed() -> Iterator[str]:
     adjectives = sorted(each for each in lemmas if each.lower() in known)
     common = [each for each in adjectives if each in polar]
 
-    def filled(frame: str, adjective: str) -> str:
-        thing, other = choose.sample(THINGS, 2)
+    def filled(frame: str, adjective: str = "") -> str:
+        thing, other = choose.sample(FRAMES["things"], 2)
         text = frame.format(a=adjective, b=choose.choice(common), thing=thing, other=other)
+        text = re.sub(r"\[(.*?)\]", lambda found: choose.choice(found[1].split("|")), text)
         return re.sub(r"\ba (?=[aeiou])", "an ", text[0].upper() + text[1:])
 
     for each in adjectives:
-        frames = choose.sample(FRAMES, 2) + choose.sample(TURNED_FRAMES, 5 * (each in polar))
-        yield from (filled(frame, each) for frame in frames)
+        turned = choose.sample(FRAMES["turned"], 5 * (each in polar))
+        yield from (filled(frame, each) for frame in choose.sample(FRAMES["plain"], 2) + turned)
     yield from sorted(polar - set(adjectives))
-    for remark in REMARKS * 250:
-        text = re.sub(r"\{(.*?)\}", lambda found: choose.choice(found[1].split("|")), remark)
-        yield text.replace("_", choose.choice(THINGS))
+    yield from map(filled, FRAMES["remarks"] * 250)

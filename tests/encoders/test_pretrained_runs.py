@@ -115,22 +115,22 @@ def copies_in_checkpoint(folder):
 
 
 @on_cpu
-@pytest.mark.parametrize("stops", [(2, 7), (6, 6, 5)], ids=str)
+@pytest.mark.parametrize("stops", [(2, 7), (6, 6, 1)], ids=str)
 def test_it_resumes_within_an_epoch(tuned, settings, tmp_path, monkeypatch, stops):
-    taken, step = [], epoch._step
+    taken, step = [], epoch._steps
 
     def counted(*arguments):
-        if len(taken) in np.cumsum(stops) and len(taken) not in stopped:
+        if len(taken) >= min(np.cumsum(stops)[len(stopped) :], default=np.inf):
             stopped.append(len(taken))
             raise KeyboardInterrupt
         tables = [x for x in jax.live_arrays() if x.shape == (tiny.WINDOW, tiny.WIDTH)]
-        taken.append(len({x.unsafe_buffer_pointer() for x in tables} - others))
+        taken.extend([len({x.unsafe_buffer_pointer() for x in tables} - others)] * arguments[4])
         return step(*arguments)
 
     gc.collect()
     stopped, others = [], {x.unsafe_buffer_pointer() for x in jax.live_arrays() if x.ndim == 2}
     monkeypatch.setattr(stepwise, "SECONDS_BETWEEN_SAVES", 0)
-    monkeypatch.setattr(epoch, "_step", counted)
+    monkeypatch.setattr(epoch, "_steps", counted)
     for _ in stops:
         with pytest.raises(KeyboardInterrupt):
             rntn.train(*settings, *TUNED, f"out={tmp_path}")
