@@ -22,6 +22,7 @@ _EXPORTS = {
     "Gold": "rntn.tasks.metrics",
     "Head": "rntn.tasks.heads",
     "Softmax": "rntn.tasks.heads",
+    "SpanSoftmax": "rntn.tasks.heads",
     "PairHead": "rntn.tasks.heads",
     "MVRNN": "rntn.models.mvrnn",
     "RNN": "rntn.models.rnn",

@@ -161,7 +161,8 @@ def value_text(value: Any) -> str:
 
 
 def override(key: str, value: Any) -> str:
-    return f"{heading(key)}={value_text(value)}"
+    # `encoder.name` may name a model on a hub, and not a choice of the group.
+    return f"{key if '/' in str(value) else heading(key)}={value_text(value)}"
 
 
 def overrides(pairs: Iterable[tuple[str, Any]]) -> str:

@@ -24,7 +24,13 @@ _LOCATION = (
     *_FILES,
     *(f"data.{k}" for k in ["name", "parser", "text_column", "label_column", "encoding"]),
 )
-_AFTER_READING = ("data.shape", "data.supervision", "data.lowercase")
+_AFTER_READING = (
+    "data.shape",
+    "data.supervision",
+    "data.lowercase",
+    "data.informal",
+    *(f"data.{key}" for key in ("teacher", "unlabelled", "unlabelled_words", "gold_share")),
+)
 
 
 def edited(one: Mapping[Any, str], other: Mapping[Any, str]) -> bool:
@@ -44,6 +50,8 @@ def traced(runs: Sequence[Trial]) -> list[tuple[Settings, Origins]]:
             f"embedding.{key}": identity.get("embedding", {}).get(key)
             for key in ("path", "corpus", "init", "retrofit")
         }
+        taught = identity.get("teaching", {})
+        inputs |= {f"data.{key}": taught.get(key) for key in ("teacher", "unlabelled")}
         contents = {key: digest(each) for key, each in inputs.items() if each and settings.get(key)}
         origins = code | {("data", key, settings[key]): each for key, each in contents.items()}
         for split, content in pool.items():
@@ -93,8 +101,9 @@ def _code(runs: Sequence[Trial], everything: Sequence[Settings]) -> list[Origins
         parts = dict(metrics.get("code") or {"engine": release, "model": metrics.get("source")})
         if earlier := metrics.get("continued_from"):  # It was trained in part by other code.
             parts |= {"engine": [parts["engine"], "continued"], "model": [parts["model"], earlier]}
-        if vectors := identity_of(run).get("embedding", {}).get("source"):
-            parts["vectors"] = vectors
+        for part, section in (("vectors", "embedding"), ("teaching", "teaching")):
+            if source := identity_of(run).get(section, {}).get("source"):
+                parts[part] = source
         names = {p: settings.get(f"{p}._target_") or settings.get(f"{p}.name") for p in parts}
         found.append({("source", p, names[p]): digest(content) for p, content in parts.items()})
     return found

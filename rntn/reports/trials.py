@@ -99,6 +99,10 @@ def settings_of(run: Trial) -> Settings:
     unread = {"split.dev_share" if flat.get("split.name") == "kfold" else "split.k"}
     if flat.get("data.name") != "files":
         unread |= {"data.train", "data.dev", "data.test"}
+    if not flat.get("data.teacher"):
+        unread |= {"data.gold_share"}
+    if not flat.get("data.unlabelled"):
+        unread |= {"data.unlabelled_words"}
     if not flat.get("train.init"):
         unread |= {key for key in flat if key.startswith("finetune.")}
     if used := identity_of(run).get("embedding"):

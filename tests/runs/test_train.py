@@ -1,5 +1,6 @@
 import errno
 import json
+import runpy
 import shutil
 import subprocess
 import time
@@ -356,5 +357,12 @@ def test_every_preset_trains_and_names_itself(name):
     )
     data = "data=files", f"data.train={file}", f"data.dev={file}"
     vectors = "embedding=file", "embedding.path=vectors.txt"
+    preset = compose("train", [f"experiment={name}"])
+    if preset["data"]["unlabelled"]:
+        Path("more.txt").write_text("So very good.\n")
+        data += "data.teacher=bundled", "data.unlabelled=more.txt"
+    if preset["encoder"]["name"] != "words":
+        tiny = runpy.run_path(str(Path(__file__).parents[1] / "encoders" / "tiny.py"))
+        data += (f"encoder.name={tiny['bert'](Path('bert'))}",)
     run = rntn.train(f"experiment={name}", *data, *vectors, "train.epochs=2")
     assert run.config["experiment"] == name and run.history[1]["loss"] < run.history[0]["loss"]

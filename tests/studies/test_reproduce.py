@@ -47,6 +47,7 @@ def jobs(monkeypatch):
         asked.append(overrides)
         skill = 0.9 if overrides.get("model") == "rntn" else 0.5
         runs = [made_up(int(seed), skill) for seed in overrides["seed"].split(",")]
+        vars(runs[0])["path"] = Path("runs/teacher")
         if "search" in overrides:  # One draw, which is the defaults.
             unsearched = {key: value for key, value in overrides.items() if "search" not in key}
             runs[0].config.update(Store(Path()).config(unsearched))
@@ -115,6 +116,7 @@ def test_a_study_of_real_valued_scores_names_every_difference(tmp_path):
 
 
 def test_all_rows_of_all_studies_compose_and_inputs_go_only_where_needed(jobs, tmp_path):
+    pytest.importorskip("tokenizers", reason="needs the extra `pretrained`")
     corpus, vectors = tmp_path / "corpus.txt", tmp_path / "vectors.txt"
     corpus.touch()
     vectors.touch()
@@ -123,6 +125,7 @@ def test_all_rows_of_all_studies_compose_and_inputs_go_only_where_needed(jobs, t
         "seed=3,4",
         f"embedding.corpus={corpus}",
         f"embedding.path={vectors}",
+        "data.unlabelled=null",
     ]
     names = [name for name in STUDIES if name not in ("sick", "features")]
     studies = rntn.reproduce(*names, overrides=overrides, out=tmp_path)

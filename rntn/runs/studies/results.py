@@ -19,6 +19,8 @@ STUDIES = (
     "analyses",
     "beyond",
     "treelstm",
+    "pretrained",
+    "distillation",
     "sick",
     "tensor",
     "dimension",

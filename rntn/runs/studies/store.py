@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +53,10 @@ def listed(overrides: Overrides, without: Sequence[str] = ()) -> list[str]:
     return [f"{key}={value}" for key, value in overrides.items() if key not in without]
 
 
+def quoted_path(path: Path) -> str:
+    return "'" + str(path).replace("'", r"\'") + "'"
+
+
 @dataclass
 class Store:
     folder: Path
@@ -63,6 +68,10 @@ class Store:
     def needed(self, overrides: Overrides) -> Overrides:
         """`overrides` less the inputs that this job does not read, having checked the others."""
         config = self.config(overrides)
+        if config["data"]["unlabelled"] == "imdb" and not self._has_imdb:
+            raise LackingError("no IMDB reviews to be had: add --set data.unlabelled=FILE")
+        if config["encoder"]["_target_"].endswith(".Pretrained") and not find_spec("tokenizers"):
+            raise LackingError("it needs pip install '.[pretrained]'")
         used = {"random": None, "file": "path"}.get(config["embedding"]["name"], "corpus")
         overrides = {
             k: v for k, v in overrides.items() if k not in INPUTS or k == f"embedding.{used}"
@@ -84,7 +93,7 @@ class Store:
         """The runs of each sweep. They are launched together, to keep every core busy."""
         from rntn.runs.train import sweep_all
 
-        out = "out='" + str(self.folder / "runs").replace("'", r"\'") + "'"
+        out = f"out={quoted_path(self.folder / 'runs')}"
         return sweep_all([[*listed(each), out] for each in sweeps]) if sweeps else []
 
     def fitted(self, settings: Overrides, overrides: Overrides, sentences: bool) -> Trial:

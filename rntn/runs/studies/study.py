@@ -4,20 +4,30 @@ import logging
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any, TypeVar, cast
 
 from rntn.reports.cells import decimals, evidence_text, score_text, title
 from rntn.reports.comparisons import compare
 from rntn.reports.finding import distinct
-from rntn.reports.grouping import differing, heading, override, value_text
+from rntn.reports.grouping import differing, override, value_text
 from rntn.reports.ranking import main_metric, metrics_of
 from rntn.reports.scoreboard import overlaps
 from rntn.reports.systems import System
 from rntn.reports.tables import Table
 from rntn.reports.trials import flattened, settings_of
+from rntn.runs.folder import Run
 from rntn.runs.studies.claims import Verdict
 from rntn.runs.studies.published import PUBLISHED
-from rntn.runs.studies.store import INPUTS, LackingError, Overrides, Store, listed, parsed
+from rntn.runs.studies.store import (
+    INPUTS,
+    LackingError,
+    Overrides,
+    Store,
+    listed,
+    parsed,
+    quoted_path,
+)
 from rntn.tasks.accuracy import FIGURES
 from rntn.text.nltk_data import MissingDataError
 
@@ -44,12 +54,14 @@ class Study:
     left_out: list[str] = field(default_factory=list)
     failed: bool = False
 
-    def train(self, rows: Mapping[str, str], common: str = "", seeds: int = 3) -> Systems:
+    def train(
+        self, rows: Mapping[str, str], common: str | Overrides = "", seeds: int = 3
+    ) -> Systems:
         """A system for each row of overrides, less those that lack an input or fail.
 
         A row's own overrides win over `--set`, which wins over quick mode and over `common`.
         """
-        shared = self._shared(f"seed={','.join(map(str, range(seeds)))} {common}")
+        shared = {"seed": ",".join(map(str, range(seeds)))} | self._shared(common)
         sweeps = self._each(rows, lambda row: self.store.needed(shared | row))
         systems = {}
         for name, runs in zip(sweeps, self.store.trained(list(sweeps.values())), strict=True):
@@ -61,6 +73,11 @@ class Study:
                 settings = {key: _public(value) for key, value in sweeps[name].items()}
                 systems[name] = System(name, distinct(finished)[0], settings)
         return systems
+
+    def folder_of(self, row: str) -> str | None:
+        """The folder of a row's first run, as a value for a setting such as `data.teacher`."""
+        system = self.train({row: row}).get(row)
+        return system and quoted_path(cast(Run, system.runs[0]).path)
 
     def search(self, rows: Mapping[str, str], space: str) -> dict[str, dict[str, dict[str, float]]]:
         """Give every row the same draws of `search=space`, with a seed that `train` does not use.
@@ -167,8 +184,9 @@ class Study:
     def claim(self, text: str, verdict: Verdict, of_paper: bool = True) -> None:
         self.claims.append({"claim": text, "of_paper": of_paper} | verdict._asdict())
 
-    def _shared(self, common: str) -> Overrides:
-        return parsed(common) | (_QUICK if self.quick else {}) | self.user
+    def _shared(self, common: str | Overrides) -> Overrides:
+        own = parsed(common) if isinstance(common, str) else common
+        return own | (_QUICK if self.quick else {}) | self.user
 
     def _each(self, rows: Mapping[str, str], make: Callable[[Overrides], T]) -> dict[str, T]:
         made = {}
@@ -214,7 +232,7 @@ def _legend(systems: Systems) -> dict[str, str]:
     keys = differing(list(everything.values()), missing_counts=False)
     lines = {
         label: " ".join(
-            f"{heading(key)}={_public(value_text(settings[key]))}"
+            override(key, _public(value_text(settings[key])))
             for key in keys
             if key in settings and not key.endswith("._target_")
         )
@@ -230,6 +248,8 @@ def _shared_settings(systems: Iterable[System]) -> Overrides:
 
 def _public(value: str) -> str:
     """A path's last part: the folders are one machine's business."""
+    if re.fullmatch(r"\w[\w.-]*/[\w.-]+", value) and not Path(value).exists():
+        return value  # a model's name on a hub
     return (
         re.split(r"[/\\]", bare)[-1]
         if re.search(r"[/\\]", bare := value.strip("'\"/\\"))
