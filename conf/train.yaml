@@ -21,6 +21,7 @@ experiment: null
 seed: 0               # initial weights, dropout and, unless data.seed is set, the order of the data
 out: null             # the run's folder, or with -m the sweep's; by default under outputs/
 overwrite: false
+devices: auto         # how many local devices share each batch; auto gives each 1,024 words or more
 
 train:
   epochs: 20

@@ -55,6 +55,7 @@ def prepare_rntn(model: str, options: argparse.Namespace) -> None:
 
 def prepare_peer(peer: str, threads: int, model: str, options: argparse.Namespace) -> None:
     os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = str(threads)
+    options.device = options.device.replace("tpu", "cpu")  # The peers cannot use a TPU.
     trees, rng = rntn.load_dataset(*data_overrides(options)).train, np.random.default_rng(0)
     ids = Vocabulary.of(trees.words, lowercase=True).ids(trees.words)
     module = importlib.import_module(
@@ -81,7 +82,7 @@ def peak_gigabytes() -> float:
 
 
 def compare(model: str, options: argparse.Namespace) -> list[str]:
-    threads = sorted({1, cores()}) if options.device == "cpu" else [cores()]
+    threads = sorted({1, cores()}) if options.device != "cuda" else [cores()]
     peers = [("torch", count) for count in threads if "torch" in options.peers]
     if "dynet" in options.peers and model != "treelstm" and options.device == "cpu":
         peers.append(("dynet", 1))
@@ -126,7 +127,7 @@ def main() -> None:
     parser.add_argument("--vectors", help="for SICK: a file of vectors with 300 dimensions")
     parser.add_argument("--fraction", type=float, default=1.0, help="of the training trees")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
+    parser.add_argument("--device", default="cpu", choices=["cpu", "cuda", "tpu"])
     if parser.parse_args().data == "sick":
         parser.set_defaults(models=["childsum"], dim=300, word_dim=300, batch_size=25)
     options = parser.parse_args()

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from unittest import mock
 
 import jax
 import numpy as np
@@ -14,6 +15,11 @@ import rntn
 QUICK = ("data=sample", "split.fraction=0.25", "model=rnn", "model.dim=8", "train.epochs=3")
 
 on_cpu = pytest.mark.skipif(jax.default_backend() != "cpu", reason="only a CPU is deterministic")
+
+
+def as_accelerator():
+    """In this context rntn makes the choices that it makes for a GPU, but runs on the CPU."""
+    return mock.patch.object(jax, "default_backend", lambda: "gpu")
 
 
 def random_tree(rng, words, shape="random", classes=5, vocabulary=12):

@@ -19,7 +19,7 @@ ROOT = Path(__file__).parents[1]
 LAYERS = [
     {"errors", "overlap"},
     {"archives"},
-    {"storage", "progress", "bundled", "settings"},
+    {"storage", "progress", "bundled", "settings", "precision"},
     {"trees", "compilation", "downloads", "cache", "fingerprint"},
     {"text"},
     {"tasks"},

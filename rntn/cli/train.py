@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from rntn.cli.hydra_app import parse, raise_if_any, run_jobs, running
 from rntn.cli.streams import safe
+from rntn.runs.cluster import is_follower
 from rntn.runs.folder import Run
 from rntn.runs.multirun import run_sweep
 from rntn.runs.train import as_run, tree_work
@@ -48,7 +49,9 @@ def main(arguments: Sequence[str]) -> None:
         if command.sweep:
             _print_sweep(list(map(as_run, run_sweep(command.app, command.overrides, work))))
         else:
-            _print_run(Run(run_alone(command.app, command.overrides, work)))
+            folder = run_alone(command.app, command.overrides, work)
+            if not is_follower():
+                _print_run(Run(folder))
 
 
 def _print_run(run: Run) -> None:

@@ -1,6 +1,7 @@
 """The typed schema of `rntn train`. Its defaults, and what each key means, are in conf/."""
 
 from dataclasses import dataclass, fields, replace
+from typing import Literal
 
 from rntn.config.search import SearchSettings
 from rntn.data.settings import DataSettings, SplitSettings
@@ -12,7 +13,7 @@ from rntn.models.encoders.words import Encoder
 from rntn.settings import Config, validated
 from rntn.tasks.heads import Head
 from rntn.tasks.task import Task
-from rntn.training.settings import OptimizerSettings, TrainingSettings
+from rntn.training.settings import Count, OptimizerSettings, TrainingSettings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +27,7 @@ class TrainSettings(TrainingSettings):
     recipe: str | None
     out: str | int | None
     overwrite: bool
+    devices: Literal["auto"] | Count = "auto"
     search: SearchSettings | None = None
     sweep: str | None = None
     """The folder of the sweep that this job is part of."""

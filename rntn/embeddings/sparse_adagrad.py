@@ -15,6 +15,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from rntn.precision import full_precision
+
 
 class Table(NamedTuple):
     rows: Float[Array, "words dim"]
@@ -64,6 +66,7 @@ def compiled(function: Callable[..., Any], *static: str) -> Callable[..., Any]:
     return jax.jit(function, static_argnames=static, donate_argnums=0, compiler_options=options)
 
 
+@full_precision()
 def adagrad_step(
     tables: Tables,
     ids: tuple[Parts, Parts],

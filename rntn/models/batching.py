@@ -9,7 +9,7 @@ from rntn.errors import InputError
 from rntn.models.encoders.words import Encoder
 from rntn.text.vocabulary import Vocabulary
 from rntn.trees.batches import Batch, Capacity, Examples, Inputs, first_words
-from rntn.trees.sampler import BatchSampler, in_order, roomy
+from rntn.trees.sampler import BatchSampler, in_order, roomy, with_steps
 from rntn.trees.skeleton import SkeletonTrees
 from rntn.trees.trees import Trees
 
@@ -82,7 +82,8 @@ def for_inference(examples: Examples) -> Iterator[Batch]:
 
 
 def _one(examples: Examples, members: np.ndarray, capacity: Capacity) -> Batch:
-    return jax.tree.map(lambda stack: stack[0], examples.pack(members, capacity))
+    stacks = examples.pack(members, with_steps(capacity, examples, members))
+    return jax.tree.map(lambda stack: stack[0], stacks)
 
 
 def _unpadded(batch: Batch, nodes: int, words: int) -> Batch:

@@ -16,6 +16,7 @@ from jax import lax
 from jaxtyping import Array, ArrayLike, Int
 
 from rntn.models.residuals import Residuals
+from rntn.precision import full_precision
 from rntn.trees.batches import Layout
 
 States: TypeAlias = Any
@@ -38,8 +39,13 @@ def fold(
         layout: The batch's children and windows.
         plain: Leave derivatives to JAX. That is far slower, but allows forward mode.
     """
+    if jax.config.jax_enable_x64:  # A composer may then turn float32 children into float64.
+        parents = jax.eval_shape(compose, shared, leaves, leaves, given)
+        widest = jnp.result_type(*jax.tree.leaves((leaves, parents)))
+        leaves = jax.tree.map(lambda rows: rows.astype(widest), leaves)
     if plain:
-        return _states(compose, shared, leaves, given, layout, steps=len(layout.starts))
+        steps = layout.fixed_steps or len(layout.starts)
+        return _states(compose, shared, leaves, given, layout, steps)
     return _fold(compose, shared, leaves, given, layout)
 
 
@@ -52,6 +58,7 @@ def take(states: States, rows: Int[ArrayLike, " n"]) -> States:
     return jax.tree.map(lambda array: jnp.asarray(array).at[rows].get(**in_bounds), states)
 
 
+@full_precision()
 def _states(
     compose: Compose,
     shared: Any,
@@ -70,9 +77,10 @@ def _states(
 
 @partial(jax.custom_vjp, nondiff_argnums=(0,))
 def _fold(compose: Compose, shared: Any, leaves: States, given: Any, layout: Layout) -> States:
-    return _states(compose, shared, leaves, given, layout, layout.steps)
+    return _states(compose, shared, leaves, given, layout, layout.turns)
 
 
+@full_precision()
 def _forward(
     compose: Compose, shared: Any, leaves: States, given: Any, layout: Layout
 ) -> tuple[States, Any]:
@@ -88,10 +96,11 @@ def _forward(
         )
         return _write(states, parents, size + start), _write(kept, rows, start)
 
-    states, kept = lax.fori_loop(0, layout.steps, step, (_buffer(leaves), residuals.empty()))
+    states, kept = lax.fori_loop(0, layout.turns, step, (_buffer(leaves), residuals.empty()))
     return states, (residuals, shared, given, layout, states, kept)
 
 
+@full_precision()
 def _backward(compose: Compose, saved: Any, direct: States) -> tuple[Any, ...]:
     """Walk the windows in reverse. A node has one parent, so it gathers and nothing scatters."""
     residuals, shared, given, layout, states, kept = saved
@@ -107,11 +116,11 @@ def _backward(compose: Compose, saved: Any, direct: States) -> tuple[Any, ...]:
         return pullback(cotangents(passed_down, size + start, count))
 
     def step(index: Array, passed_down: States) -> States:
-        start = _start(layout, layout.steps - 1 - index)
+        start = _start(layout, layout.turns - 1 - index)
         _, left, right, _ = pull(passed_down, start, layout.window)
         return _write(passed_down, jax.tree.map(_interleave, left, right), 2 * start)
 
-    passed_down = lax.fori_loop(0, layout.steps, step, jax.tree.map(jnp.zeros_like, direct))
+    passed_down = lax.fori_loop(0, layout.turns, step, jax.tree.map(jnp.zeros_like, direct))
     # The weights' gradient comes last, as one large product over all nodes.
     to_shared, _, _, to_given = pull(passed_down, 0, size)
     return to_shared, cotangents(passed_down, 0, size), to_given, None

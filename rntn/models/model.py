@@ -19,6 +19,7 @@ from rntn.models.batching import encoded, for_inference
 from rntn.models.composer import NaryComposer
 from rntn.models.encoders.words import projected
 from rntn.models.network import TreeModel
+from rntn.precision import full_precision
 from rntn.tasks.classify import Classify, distributions
 from rntn.tasks.metrics import Gold
 from rntn.tasks.regress import Regress
@@ -210,6 +211,7 @@ def loss_targets(task: Task, batch: Batch) -> Array:
 
 
 @partial(jax.jit, static_argnums=(0, 1, 2))
+@full_precision()
 def _infer(network: TreeModel, task: Task, output: str, params: Any, batch: Batch) -> list[Array]:
     forward: Any = network.apply(params, batch, method="forward")
     if output == "vectors":

@@ -14,6 +14,7 @@ from rntn.models.encoders.words import Encoder
 from rntn.models.fold import fold, take
 from rntn.models.methods import init_params
 from rntn.models.noise import Dropout, Noise, fold_in
+from rntn.precision import full_precision
 from rntn.tasks.heads import Head
 from rntn.trees.batches import Batch
 
@@ -78,6 +79,7 @@ class TreeModel(nn.Module):
         return words["vector"][: batch.word_count]
 
     @nn.compact
+    @full_precision()
     def forward(
         self,
         batch: Batch,

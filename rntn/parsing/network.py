@@ -12,6 +12,7 @@ from jaxtyping import Array, ArrayLike, Bool, Int
 from rntn.models.encoders.lstm import LSTM, dense
 from rntn.parsing.chart import Chart
 from rntn.parsing.word_features import FEATURES, SPELLING_BUCKETS
+from rntn.precision import full_precision
 
 # Pretrained vectors are held as bytes, in steps of this part of their standard deviation.
 STEPS_A_DEVIATION = 32
@@ -40,6 +41,7 @@ class SpanScorer(nn.Module):
         return self.init(jax.random.key(seed), features, present, pretrained)["params"]
 
     @nn.compact
+    @full_precision()
     def __call__(
         self,
         features: Int[Array, "word batch feature"],

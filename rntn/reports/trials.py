@@ -15,7 +15,7 @@ from rntn.trees.trees import Trees
 Predictions = tuple[Trees, Float[np.ndarray, "rows outputs"]]
 Settings = dict[str, Any]
 
-_NO_EFFECT = ("out", "overwrite", "search", "sweep", "continued", "logger")
+_NO_EFFECT = ("out", "overwrite", "devices", "search", "sweep", "continued", "logger")
 
 
 class Trial(Protocol):

@@ -61,7 +61,7 @@ def write_config(folder: Path, config: Mapping[str, Any]) -> None:
     for group, key, paths in _inputs(config):
         several = isinstance(config[group][key], list | tuple)
         kept[group] = kept[group] | {key: list(map(str, paths)) if several else str(paths[0])}
-    kept |= {"out": None, "overwrite": False}
+    kept |= {"out": None, "overwrite": False} | ({"devices": "auto"} if "devices" in kept else {})
     write_text(
         folder / "config.yaml",
         yaml.safe_dump(json.loads(json.dumps(kept)), sort_keys=False, allow_unicode=True),

@@ -24,6 +24,7 @@ from rntn.config.folders import job_config, set_output_dir, sweep_folder
 from rntn.config.overrides import flattened, key_of, literal, quoted
 from rntn.config.search import SearchSettings, Space
 from rntn.errors import InputError, RntnError
+from rntn.runs.cluster import slurm_array_limit
 from rntn.runs.work import Task, Work, logs_to_files, note_folder, output_dir, surroundings
 from rntn.settings import Config, validated
 
@@ -121,6 +122,8 @@ class Multirun:
         same = self._same_runs(jobs)
         distinct, outcomes = list(dict.fromkeys(same)), dict[_Job, Outcome]()
         log.info("%d job%s", len(distinct), "s" * (len(distinct) != 1))
+        if "Slurm" in self.master.hydra.launcher._target_:
+            batch_size = min(batch_size or len(distinct), slurm_array_limit())
         for at in range(0, len(distinct), size := batch_size or len(distinct) or 1):
             batch = distinct[at : at + size]
             done = self._fuse(batch) if self.fused else self._delegate(batch)

@@ -12,6 +12,7 @@ from rntn.config.adapter import Outcome
 from rntn.config.compose import App, explained
 from rntn.config.overrides import from_mapping
 from rntn.errors import InputError
+from rntn.runs.cluster import join
 from rntn.runs.folder import Run
 from rntn.runs.multirun import Multirun, multirun, run_sweep
 from rntn.runs.work import Work, late, run_alone
@@ -93,7 +94,8 @@ def as_run(outcome: Outcome) -> Run:
 def tree_work() -> Work:
     """The work of `rntn train`."""
     jobs = _TreeJobs()
-    return Work(late("rntn.config.schema", "check"), jobs.run, _score, jobs.folder, jobs.together)
+    check = late("rntn.config.schema", "check")
+    return Work(check, jobs.run, _score, jobs.folder, jobs.together, join=join)
 
 
 class _TreeJobs:

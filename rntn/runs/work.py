@@ -22,6 +22,9 @@ from rntn.config.overrides import key_of
 from rntn.errors import InputError
 from rntn.settings import Config
 
+_PREALLOCATE = "XLA_PYTHON_CLIENT_PREALLOCATE"
+_IN_THIS_PROCESS = ("FusedLauncher", "BasicLauncher")
+
 
 @dataclass
 class Work:
@@ -39,6 +42,8 @@ class Work:
     """Runs jobs under the fused launcher's settings, and gives each one's error."""
     prepare: Callable[[], None] | None = None
     """Called once, before any job is checked, and after `hydra.job.env_set` has taken effect."""
+    join: Callable[[], bool] = bool
+    """Joins a lone job's other processes, if it has any. True if another one writes the folder."""
 
     def planned_folder(self, config: Config) -> Path | None:
         if self.folder:
@@ -92,6 +97,8 @@ def run_alone(app: App, overrides: Sequence[str], work: Work) -> Path:
         refuse_unread(overrides, [config])
         with surroundings(app, whole, work):
             work.check(config)
+            if work.join():
+                return work.run(config)
             folder = output_dir(whole, config, work.planned_folder(config))
             set_output_dir(whole, folder)
             created = list(takewhile(lambda each: not each.exists(), [folder, *folder.parents]))
@@ -137,6 +144,10 @@ def surroundings(app: App, whole: DictConfig, work: Work) -> Iterator[None]:
             variables[name] = wanted[name]
     if isinstance(verbose, int | float | None) and not isinstance(verbose, bool):
         raise InputError(f"hydra.verbose={verbose}: should be true, false or loggers' names")
+    launcher = whole.hydra.launcher._target_
+    if whole.hydra.mode == RunMode.MULTIRUN and not launcher.endswith(_IN_THIS_PROCESS):
+        # JAX would take three quarters of a GPU for the first process, and starve the others.
+        variables.setdefault(_PREALLOCATE, os.environ.get(_PREALLOCATE, "false"))
     names = [] if isinstance(verbose, bool) else [verbose] if isinstance(verbose, str) else verbose
     with logging_restored(names), env_override(variables):
         with explained(app, []):

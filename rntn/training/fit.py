@@ -4,7 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
@@ -12,8 +12,8 @@ import jax
 import numpy as np
 
 from rntn.errors import DivergedError, InputError
-from rntn.storage import cores
 from rntn.training.checkpoint import Checkpoint, History, write_history
+from rntn.training.devices import Threads
 
 log = logging.getLogger(__name__)
 
@@ -116,37 +116,59 @@ class Training(Generic[State]):
             self.checkpoint.save({"state": self.state, "best": self.best}, history)
 
 
+Starts = dict[Training[State], tuple[State, int]]
+"""For each run that is to train an epoch: its state, and the number of that epoch."""
+
+
 def fit(training: Training[State], epoch: Callable[[State, int], tuple[State, float]]) -> None:
     """Resume a run and train it to its end. `epoch(state, number)` counts from 1."""
     training.resume()
-    fit_together([training], lambda _: [epoch(training.state, len(training.history) + 1)])
+    fit_together([training], lambda starts: [epoch(*starts[training])])
     if training.error:
         raise training.error
 
 
 def fit_together(
     trainings: Sequence[Training[State]],
-    epoch: Callable[[list[Training[State]]], Sequence[tuple[State, float]]],
+    epoch: Callable[[Starts[State]], Sequence[tuple[State, float]]],
+    overlap: bool = False,
 ) -> None:
     """Train runs in step. `epoch` gives each unfinished one its new state and its mean loss.
 
     An error ends its own run alone, and is left in that run's `error`.
+
+    With `overlap`, threads evaluate and save an epoch while the next one trains, so `epoch` must
+    leave the old states intact. If a run turns out to have ended, its extra epoch is dropped.
     """
 
-    def end(training: Training[State], result: tuple[State, float]) -> None:
+    def end(training: Training[State], state: State, loss: float, seconds: float) -> None:
         try:
-            training.end_epoch(result[0], float(result[1]), seconds)
+            training.end_epoch(state, float(loss), seconds)
         except Exception as error:
             training.error = error
 
-    while active := [each for each in trainings if each.unfinished]:
-        began = time.perf_counter()
-        try:
-            results = epoch(active)
-        except Exception as error:
-            for each in active:
-                each.error = error
-            return
-        seconds = time.perf_counter() - began
-        with ThreadPoolExecutor(cores()) as pool:
-            list((pool.map if len(active) > 1 else map)(end, active, results))
+    starts = {each: (each.state, len(each.history) + 1) for each in trainings if each.unfinished}
+    ending: list[Future[None]] = []
+    with Threads() as pool:
+        while starts:
+            began, error = time.perf_counter(), None
+            try:
+                results = dict(zip(starts, epoch(starts), strict=False))
+            except Exception as raised:
+                error = raised
+            seconds = time.perf_counter() - began
+            while ending:
+                ending.pop().result()
+            numbers, starts = {each: starts[each][1] for each in starts if each.unfinished}, {}
+            for each, number in numbers.items():
+                if error:
+                    each.error = error
+                    continue
+                if overlap:
+                    ending.append(pool.submit(end, each, *results[each], seconds))
+                else:
+                    end(each, *results[each], seconds)
+                if number < each.epochs if overlap else each.unfinished:
+                    starts[each] = results[each][0], number + 1
+        for future in ending:
+            future.result()

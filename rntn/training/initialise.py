@@ -70,7 +70,8 @@ def initial_weights(
     }
     if pretrained is not None:
         tables["pretrained"] = pretrained
-    return joined(_init(*arguments), tables)
+    with jax.enable_x64(False):  # A seed gives the same float32 weights in JAX's 64-bit mode.
+        return joined(_init(*arguments), tables)
 
 
 @partial(jax.jit, static_argnums=(0, 1))

@@ -13,12 +13,16 @@ from rntn.models.encoders.words import TUNED, Tables, rows_of
 from rntn.models.model import loss_targets
 from rntn.models.network import Params, TreeModel
 from rntn.models.noise import Dropout
+from rntn.precision import full_precision
 from rntn.tasks.task import Task
 from rntn.training.optimizers import Optimizer, update_rows
 from rntn.training.settings import Hyperparameters
 from rntn.trees.batches import Batch
 
 Seed = UInt32[ArrayLike, ""]
+
+PARTS = "parts"
+"""The name of the axis of devices over which a batch is spread."""
 
 
 class TrainState(NamedTuple):
@@ -69,7 +73,7 @@ class Learner:
     def init(self, params: Params, tables: Tables, hyper: Hyperparameters) -> TrainState:
         moments: tuple[Any, Any] = self._fresh_moments(params, tables, hyper)
         averages = _to_average(params), tables["vector"]
-        return TrainState(params, tables, *moments, *averages, jnp.zeros((), int))
+        return TrainState(params, tables, *moments, *averages, jnp.zeros((), jnp.int32))
 
     def loss(
         self, params: Params, rows: Tables, batch: Batch, hyper: Hyperparameters, seed: Seed
@@ -92,6 +96,7 @@ class Learner:
         batch = batch.replace(targets=targets, weights=weights)
         return self.task.batch_loss(forward.outputs, batch) + forward.penalty
 
+    @full_precision()
     def step(
         self, state: TrainState, frozen: Tables, batch: Batch, hyper: Hyperparameters, seed: Seed
     ) -> tuple[TrainState, Float[Array, ""]]:
@@ -102,6 +107,8 @@ class Learner:
         loss, grads = jax.value_and_grad(
             lambda params, rows: self.loss(params, rows | frozen_rows, batch, hyper, seed), (0, 1)
         )(state.params, rows)
+        if batch.share is not None:
+            loss, grads = lax.psum(optax.tree.scale(batch.share, (loss, grads)), PARTS)
         if "clip" in hyper:
             grads, _ = optax.clip_by_global_norm(hyper["clip"]).update(grads, optax.EmptyState())
 

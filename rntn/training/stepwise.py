@@ -25,6 +25,10 @@ class StepwiseTraining(Training[TrainState]):
         if self.start_score > -math.inf:
             super().__post_init__()
 
+    @property
+    def next_step(self) -> int:
+        return self._steps
+
     def epoch(
         self, trainer: Trainer, run: RunState, advance: Callable[[float], None]
     ) -> tuple[TrainState, float]:
@@ -35,7 +39,7 @@ class StepwiseTraining(Training[TrainState]):
             self.state, self._steps = state, self._steps + steps
             self._total_loss += loss
             if not math.isfinite(loss):
-                break  # `end_epoch` reports it, and the last sound checkpoint stays.
+                continue  # No more steps come. `end_epoch` reports it, and the checkpoint stays.
             if time.perf_counter() - saved_at >= SECONDS_BETWEEN_SAVES:
                 self._save(self.history)
                 saved_at = time.perf_counter()

@@ -33,6 +33,10 @@ class Capacity(NamedTuple):
     """How many inner nodes the fold composes at a time; fewer than `leaves`."""
     skeleton: int = sys.maxsize
     """Nodes that have children, if there are fewer of those than `leaves`."""
+    fixed_steps: int = 0
+    """See `Layout.fixed_steps`."""
+    skeleton_steps: int = 0
+    """The same, for the skeleton's layout."""
 
 
 class Batch(struct.PyTreeNode):
@@ -78,6 +82,8 @@ class Batch(struct.PyTreeNode):
     gathered: bool = struct.field(pytree_node=False, default=False)
     """True in a sparse update, where the word tables hold just the rows of `words`."""
     inputs: Any = None
+    share: Any = None
+    """If this is one device's part of a larger batch: its share of that batch's trees."""
 
     @property
     def size(self) -> Int[Array, ""]:
@@ -139,17 +145,21 @@ class Examples:
     """Only a composer of any number of children needs this."""
     inputs: Inputs | None = None
 
-    def pack(self, members: Members, capacity: Capacity) -> Batch:
-        """A stack of batches, one for each row of `members`: indices of trees, or `NO_TREE`."""
+    def pack(self, members: Members, capacity: Capacity, parts: int = 1) -> Batch:
+        """A stack of batches, one for each row of `members`: indices of trees, or `NO_TREE`.
+
+        Each run of `parts` batches has the same `words`: those that occur in any of them.
+        """
         trees, count, size = self.trees, len(members), capacity.leaves
         placed = Placed.of(trees, members, size)
         nodes, batch, row, padded = placed.nodes, placed.batch, placed.row, placed.by_node
         sizes, lengths = np.where(members == NO_TREE, 0, trees.sizes[members]), trees.lengths[nodes]
-        leaves, layout = np.flatnonzero(lengths == 1), placed.layout(trees, capacity.window)
-        skeleton = None
+        layout = placed.layout(trees, capacity.window, capacity.fixed_steps)
+        leaves, skeleton = np.flatnonzero(lengths == 1), None
         if self.skeleton:
-            slots = min(capacity.skeleton, size)
-            skeleton = self.skeleton.pack(members, placed, slots, min(capacity.window, slots - 1))
+            room = min(capacity.skeleton, size)
+            window = min(capacity.window, room - 1)
+            skeleton = self.skeleton.pack(members, placed, room, window, capacity.skeleton_steps)
         features = {name: values[nodes] for name, values in self.features.items()}
         if "head" in features:  # From a place in the node's own words to a leaf of the batch.
             first_leaf = row[np.arange(len(nodes)) - 2 * (lengths - 1)]
@@ -162,7 +172,8 @@ class Examples:
         inputs = None
         if self.inputs:
             words = np.split(trees.starts[nodes[leaves]], np.bincount(batch[leaves]).cumsum()[:-1])
-            inputs = jax.tree.map(lambda *x: np.stack(x), *(self.inputs(x, size) for x in words))
+            inputs = jax.tree.map(_padded_stack, *(self.inputs(x, size) for x in words))
+        distinct, slots = _distinct(leaf_words.reshape(-1, parts * size), capacity.words)
         return Batch(
             labels,
             padded(targets, 0),
@@ -171,7 +182,8 @@ class Examples:
             padded(nodes, -1),
             np.sort(np.where(sizes, sizes.cumsum(1), 2 * size) - 1).astype(np.int32),
             {name: padded(values, -(name == "head")) for name, values in features.items()},
-            *_distinct(leaf_words, capacity.words),
+            distinct.repeat(parts, 0),
+            slots.reshape(count, size),
             layout,
             skeleton,
             self.vocabulary,
@@ -191,6 +203,15 @@ def has_target(targets: np.ndarray) -> np.ndarray:
     """Whether each node has a target."""
     first = targets.reshape(len(targets), -1)[:, 0]
     return ~np.isnan(first) if targets.dtype.kind == "f" else first != UNLABELLED
+
+
+def _padded_stack(*arrays: np.ndarray) -> np.ndarray:
+    """`np.stack`, with zeros after the ends of the smaller arrays."""
+    shape = map(max, zip(*map(np.shape, arrays), strict=True))
+    stack = np.zeros((len(arrays), *shape), np.asarray(arrays[0]).dtype)
+    for at, array in enumerate(arrays):
+        stack[at, *map(slice, np.shape(array))] = array
+    return stack
 
 
 def _distinct(

@@ -35,6 +35,14 @@ class Layout(struct.PyTreeNode):
     steps: Int[Any, ""]
     """How many windows there are."""
     window: int = struct.field(pytree_node=False)
+    fixed_steps: int = struct.field(pytree_node=False, default=0)
+    """If not 0, the fold takes this many windows, and those past `steps` repeat the last one. A GPU
+    would wait for the host at each turn of a loop whose count is not a constant."""
+
+    @property
+    def turns(self) -> Int[Any, ""]:
+        """The count of the fold's loop."""
+        return self.fixed_steps or self.steps
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +77,7 @@ class Placed:
         """The values as an array of batches by rows."""
         return self._padded(values, padding, self._flat[1])
 
-    def layout(self, trees: Trees, window: int) -> Layout:
+    def layout(self, trees: Trees, window: int, fixed_steps: int) -> Layout:
         size, row, lengths = self.size, self.row, trees.lengths[self.nodes]
         inner = np.flatnonzero(lengths > 1)
         children = np.zeros((self.count, size, 2), np.int32)
@@ -79,8 +87,9 @@ class Placed:
             parents[child] = 2 * (row[inner] - size) + side
         used = np.bincount(self.batch[inner], minlength=self.count)
         places = self.by_node(row, 2 * size - 1), self.by_row(self.node, -1)
+        links = children, self.by_row(parents, 2 * size - 1)
         starts, steps = _windows(children, used, window)
-        return Layout(*places, children, self.by_row(parents, 2 * size - 1), starts, steps, window)
+        return Layout(*places, *links, starts, steps, window, min(fixed_steps, size))
 
     @cached_property
     def _flat(self) -> tuple[np.ndarray, np.ndarray]:
@@ -93,6 +102,15 @@ class Placed:
         padded = np.full((self.count * 2 * self.size, *values.shape[1:]), padding, kind)
         padded[at] = values
         return padded.reshape(self.count, 2 * self.size, *values.shape[1:])
+
+
+def most_windows(trees: Trees, members: Members, window: int) -> Int[np.ndarray, " batches"]:
+    """An upper bound on each batch's windows: their number if none held nodes of two depths."""
+    sizes = np.where(members == NO_TREE, 0, trees.sizes[members])
+    nodes = ranges(trees.offsets[members.ravel()], sizes.ravel())
+    levels = np.repeat(np.arange(len(members)), sizes.sum(1)) << 32 | trees.depths[nodes]
+    levels, widths = np.unique(levels[~trees.is_leaf[nodes]], return_counts=True)
+    return np.bincount(levels >> 32, -(-widths // window), len(members)).astype(int)
 
 
 def _windows(

@@ -1,15 +1,15 @@
 """Which trees share a batch, and how large the batches must be."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import jax
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Float, Int
 
-from rntn.trees.batches import Capacity, Examples
-from rntn.trees.layout import NO_TREE, Members
+from rntn.trees.batches import Batch, Capacity, Examples
+from rntn.trees.layout import NO_TREE, Members, most_windows
 from rntn.trees.trees import Trees, ranges
 
 
@@ -24,6 +24,8 @@ class BatchSampler:
     examples: Examples
     batch_size: int
     balanced: bool = True
+    parts: int = 1
+    """How many devices share each batch. It does not change which trees a batch has."""
 
     @property
     def trees(self) -> Trees:
@@ -54,18 +56,68 @@ class BatchSampler:
         return np.pad(order, (0, -len(order) % size), constant_values=NO_TREE).reshape(-1, size)
 
     def capacity(self, members: Members) -> list[Capacity]:
-        """The usual shape for each batch, or a larger one for a batch that it cannot hold."""
+        """The usual shape for each batch or its parts, or a larger one if that cannot hold it."""
+        if self.parts == 1:
+            return self._capacity(members)
+        shapes = self._capacity(self._dealt(members)[0])
+        return [
+            largest(shapes[at * self.parts : (at + 1) * self.parts])._replace(words=whole.words)
+            for at, whole in enumerate(self.whole.capacity(members))
+        ]
+
+    def pack(self, members: Members, capacity: Capacity) -> Batch:
+        """A stack of batches. If they have parts, those are its second axis."""
+        if self.parts == 1:
+            return self.examples.pack(members, capacity)
+        parts, shares = self._dealt(members)
+        stack = self.examples.pack(parts, capacity, self.parts).replace(share=shares)
+        return jax.tree.map(lambda x: x.reshape(len(members), self.parts, *x.shape[1:]), stack)
+
+    @cached_property
+    def whole(self) -> "BatchSampler":
+        """The sampler of the same batches, not divided."""
+        return self if self.parts == 1 else replace(self, parts=1)
+
+    def _dealt(self, members: Members) -> tuple[Members, Float[np.ndarray, " parts"]]:
+        """A row for each part of each batch, and each part's share of its batch's trees."""
+        members = np.pad(
+            members, [(0, 0), (0, -members.shape[1] % self.parts)], constant_values=NO_TREE
+        )
+        longest_first = np.argsort(-self.lengths[members], kind="stable")
+        rounds = np.take_along_axis(members, longest_first, 1).reshape(len(members), -1, self.parts)
+        # Dealing to and fro gives the parts nearly equal numbers of words.
+        rounds[:, 1::2] = rounds[:, 1::2, ::-1]
+        sizes = (rounds != NO_TREE).sum(1)
+        # The loss of no trees is 0 / 0. So an empty part gets a copy of a tree, with no share.
+        rounds[:, 0] = np.where(sizes > 0, rounds[:, 0], rounds[:, 0, :1])
+        shares = (sizes / sizes.sum(1, keepdims=True)).astype(np.float32)
+        return rounds.mT.reshape(shares.size, -1), shares.ravel()
+
+    def _capacity(self, members: Members) -> list[Capacity]:
         usual, leaves = self._usual, self.lengths[members].sum(1)
         fits = (leaves <= usual.leaves) & (self._distinct_words(members) <= usual.words)
         fits &= self._skeleton_sizes(members) <= usual.skeleton
+        if usual.fixed_steps:
+            steps = _steps_needed(self.examples, members, usual.window)
+            fits &= (steps <= (usual.fixed_steps, usual.skeleton_steps)).all(1)
         return [
-            usual if fitting else roomy(size, usual.leaves)
-            for size, fitting in zip(leaves.tolist(), fits.tolist(), strict=True)
+            usual if fitting else with_steps(roomy(size, usual.leaves), self.examples, batch)
+            for batch, size, fitting in zip(members[:, None], leaves.tolist(), fits, strict=True)
         ]
 
     @cached_property
     def _usual(self) -> Capacity:
         trial = self.epoch(np.random.default_rng(0))
+        trial = trial if self.parts == 1 else self._dealt(trial)[0]
+        usual = self._usual_sizes(trial)
+        if jax.default_backend() == "cpu":
+            return usual
+        steps = _steps_needed(self.examples, trial, usual.window)
+        # One very deep tree must not lengthen the loop of every batch.
+        most = steps.max(0, initial=0, where=steps <= 2 * np.median(steps, 0) + 8) + 1
+        return usual._replace(fixed_steps=int(most[0]), skeleton_steps=int(most[1]))
+
+    def _usual_sizes(self, trial: Members) -> Capacity:
         # One giant tree must not set the size of every batch.
         giant = max(128, np.median(self.lengths) * trial.shape[1] / 2)
         usual = np.where(self.lengths > giant, 0, self.lengths)[trial]
@@ -114,9 +166,38 @@ def in_order(trees: Trees, leaves: int) -> Iterator[tuple[Members, Capacity]]:
 
 def roomy(needed: int, leaves: int) -> Capacity:
     """`leaves`, doubled until it holds `needed` words, all of them different."""
-    while leaves < needed:
-        leaves *= 2
+    leaves = _doubled(leaves, needed)
     return Capacity(leaves, leaves + 1, _window(leaves))
+
+
+def largest(capacities: Iterable[Capacity]) -> Capacity:
+    """A shape that holds whatever any of these holds."""
+    return Capacity(*map(max, zip(*capacities, strict=True)))
+
+
+def with_steps(capacity: Capacity, examples: Examples, members: Members) -> Capacity:
+    """On an accelerator, gives a shape that has no fixed count of windows one of a few counts."""
+    if capacity.fixed_steps or jax.default_backend() == "cpu":
+        return capacity
+    own, skeleton = _steps_needed(examples, members, capacity.window).max(0)
+    return capacity._replace(fixed_steps=_doubled(32, own), skeleton_steps=_doubled(32, skeleton))
+
+
+def _steps_needed(
+    examples: Examples, members: Members, window: int
+) -> Int[np.ndarray, "batches 2"]:
+    """Enough windows for each batch's own layout, and for its skeleton's."""
+    steps, skeleton = np.zeros((len(members), 2), int), examples.skeleton
+    steps[:, 0] = most_windows(examples.trees, members, window)
+    if skeleton:
+        steps[:, 1] = most_windows(skeleton.binary, skeleton.sentences(members), window)
+    return steps
+
+
+def _doubled(size: int, needed: int) -> int:
+    while size < needed:
+        size *= 2
+    return size
 
 
 def _window(leaves: int) -> int:

@@ -68,13 +68,19 @@ class SkeletonTrees:
         """How many slots each tree of `source` needs."""
         return np.add.reduceat(self.belongs.astype(int), self.source.offsets[:-1])
 
-    def pack(self, members: Members, placed: Placed, size: int, window: int) -> Skeleton:
-        """`placed` is where the batches have the nodes of `source`."""
+    def sentences(self, members: Members) -> Members:
+        """The same batches, as indices of trees in `binary`."""
         each = len(self.binary) // len(self.source)  # Two sentences for a pair.
         sentences = np.where(
             members[..., None] == NO_TREE, NO_TREE, each * members[..., None] + np.arange(each)
         )
-        own = Placed.of(self.binary, sentences.reshape(len(members), -1), size)
+        return sentences.reshape(len(members), members.shape[1] * each)
+
+    def pack(
+        self, members: Members, placed: Placed, size: int, window: int, fixed_steps: int
+    ) -> Skeleton:
+        """`placed` is where the batches have the nodes of `source`."""
+        own = Placed.of(self.binary, self.sentences(members), size)
         leaves = np.flatnonzero(self.binary.is_leaf[own.nodes])
         owners = np.repeat(own.row[leaves], np.diff(leaves, append=len(own.row)))
         last = np.append(leaves[1:], len(own.row)) - 1
@@ -89,9 +95,8 @@ class SkeletonTrees:
         childless = self.source.is_leaf[placed.nodes] & ~belongs & ~self._partial[placed.nodes]
         parents = np.where(childless, slots[np.where(childless, parent, 0)], -1)
         by_row = placed.by_row(slots, -1), placed.by_row(parents, -1)[:, : placed.size]
-        return Skeleton(
-            own.layout(self.binary, window), own.by_row(owners, 0), totals, rows, *by_row
-        )
+        layout = own.layout(self.binary, window, fixed_steps)
+        return Skeleton(layout, own.by_row(owners, 0), totals, rows, *by_row)
 
     @cached_property
     def _partial(self) -> Bool[np.ndarray, " nodes"]:

@@ -153,20 +153,27 @@ def _packed(
     sentences = [[trees.words[word] for word in each.tolist()] for each in in_order]
     packed = pack(source.tokenizer, sentences, source.architecture.window)
     # A word shares at most one piece with the words before it, so there is room for every link.
-    links = np.zeros((2, packed.ids.size + leaves), np.int32)
-    links[0] = leaves
-    links[:, : len(packed.words)] = order[packed.words], packed.places
+    links = np.zeros((3, packed.ids.size + leaves), np.int32)
+    places = np.divmod(packed.places, packed.ids.shape[1])
+    links[:, : len(packed.words)] = order[packed.words] + 1, *places
     return (source.table[packed.ids], packed.positions, packed.segments), tuple(links)
 
 
-@partial(jax.jit, static_argnums=3)
+@partial(jax.jit, static_argnums=4)
 def _means(
-    states: Float[Array, "rows pieces width"], owners: Array, places: Array, leaves: int
+    states: Float[Array, "rows pieces width"],
+    owners: Array,
+    rows: Array,
+    columns: Array,
+    leaves: int,
 ) -> Float[Array, "leaves width"]:
-    """A word with no pieces, such as an invisible character, gets zeros."""
-    total = partial(jax.ops.segment_sum, segment_ids=owners, num_segments=leaves)
+    """A word with no pieces, such as an invisible character, gets zeros.
+
+    `owners` counts the leaves from 1, so that a link of zeros is padding.
+    """
+    total = partial(jax.ops.segment_sum, segment_ids=owners - 1, num_segments=leaves)
     counts = total(jnp.ones((len(owners), 1)))
-    return total(states.reshape(-1, states.shape[-1])[places]) / jnp.maximum(counts, 1)
+    return total(states[rows, columns]) / jnp.maximum(counts, 1)
 
 
 def _tuned_states(transformer: Transformer, params: Any, rows: Any, noise: Noise) -> Array:

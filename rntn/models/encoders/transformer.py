@@ -11,6 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Int
 
+from rntn.precision import full_precision
+
 Precision = Literal["float32", "bfloat16"]
 
 ACTIVATIONS = {
@@ -43,6 +45,7 @@ class Transformer(nn.Module):
     precision: Precision = "float32"
 
     @nn.compact
+    @full_precision()
     def __call__(
         self,
         vectors: Float[ArrayLike, "rows pieces width"],

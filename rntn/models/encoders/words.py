@@ -77,7 +77,8 @@ class Encoder(nn.Module):
         """A function `(words, leaves)` that makes each batch's `inputs` in NumPy, or None.
 
         `words` are the indices in `trees.words` of the batch's leaves. Unless the encoder
-        `fine_tunes`, the shapes may depend only on `leaves`, their number with padding.
+        `fine_tunes`, the shapes may depend only on `leaves`, their number with padding. If they
+        vary, zeros at the end of any axis must change nothing: a batch's parts are padded so.
 
         Args:
             trees: All the trees that the batches come from.

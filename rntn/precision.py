@@ -1,0 +1,17 @@
+"""The precision of matrix products on accelerators."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import jax
+
+
+@contextmanager
+def full_precision() -> Iterator[None]:
+    """Products that are traced here keep all their inputs' bits, unless the user chose otherwise.
+
+    By default a TPU rounds float32 inputs to 8 bits and a GPU to 11. The MV-RNN's matrices are the
+    identity plus a small change, which that would erase. It also serves as a decorator.
+    """
+    with jax.default_matmul_precision(jax.config.jax_default_matmul_precision or "highest"):
+        yield
