@@ -13,5 +13,5 @@ def full_precision() -> Iterator[None]:
     By default a TPU rounds float32 inputs to 8 bits and a GPU to 11. The MV-RNN's matrices are the
     identity plus a small change, which that would erase. It also serves as a decorator.
     """
-    with jax.default_matmul_precision(jax.config.jax_default_matmul_precision or "highest"):
+    with jax.default_matmul_precision(jax.default_matmul_precision.value or "highest"):
         yield

@@ -141,7 +141,7 @@ def absent_gpu(description: Path) -> Any:
         nvcc := importlib.util.find_spec("nvidia") and importlib.util.find_spec("nvidia.cuda_nvcc")
     ):
         sys.exit("CUDA's compiler is not installed; --help lists the packages")
-    [folder, *_] = nvcc.submodule_search_locations or ()
+    folder = next(iter(nvcc.submodule_search_locations or []))
     os.environ["XLA_FLAGS"] = f"--xla_gpu_autotune_level=0 --xla_gpu_cuda_data_dir={folder}"
     jax.config.update("jax_platforms", "cpu")
     jax.devices()  # This loads the plug-in.

@@ -39,7 +39,7 @@ def fold(
         layout: The batch's children and windows.
         plain: Leave derivatives to JAX. That is far slower, but allows forward mode.
     """
-    if jax.config.jax_enable_x64:  # A composer may then turn float32 children into float64.
+    if jax.enable_x64.value:  # A composer may then turn float32 children into float64.
         parents = jax.eval_shape(compose, shared, leaves, leaves, given)
         widest = jnp.result_type(*jax.tree.leaves((leaves, parents)))
         leaves = jax.tree.map(lambda rows: rows.astype(widest), leaves)
@@ -130,7 +130,7 @@ _fold.defvjp(_forward, _backward)
 
 
 def _buffer(leaves: States) -> States:
-    # Ones, since a derivative may divide by what a padding row holds.
+    # Padding rows hold ones, because a derivative may divide by their values.
     return jax.tree.map(lambda rows: jnp.concatenate([rows, jnp.ones_like(rows)]), leaves)
 
 
@@ -139,7 +139,7 @@ def _interleave(left: Array, right: Array) -> Array:
 
 
 def _start(layout: Layout, step: Array) -> Array:
-    """A window that would overhang moves back, and computes some nodes again to no effect."""
+    """A window that would pass the buffer's end starts earlier. Repeating nodes does no harm."""
     return jnp.minimum(take(layout.starts, step), len(layout.starts) - layout.window)
 
 

@@ -47,7 +47,7 @@ class Residuals:
         return cls(vjp, kept)
 
     def empty(self) -> Rows:
-        # Ones, since a derivative may divide by what a padding row holds.
+        # Padding rows hold ones, because a derivative may divide by their values.
         return {
             place: jnp.moveaxis(jnp.ones(like.shape, like.dtype), axis, 0)
             for place, (axis, like) in self.kept.items()

@@ -73,7 +73,8 @@ class SpanScorer(nn.Module):
             [jnp.concatenate([blank, forward]), jnp.concatenate([backward, blank])], axis=-1
         )
         ends = drop(nn.leaky_relu(dense(2 * size.span_dim)(drop(gaps)), 0.1))
-        opening, closing = jnp.split(ends, 2, axis=-1)
+        # XLA's GPU compiler fails if it fuses the dropout and this split into the next product.
+        opening, closing = jax.lax.optimization_barrier(jnp.split(ends, 2, axis=-1))
         query = dense(size.span_dim, kernel_init=nn.initializers.zeros)(opening)
         scores = jnp.einsum("ibd,jbd->ijb", query, closing)
 

@@ -59,7 +59,8 @@ def train_together(jobs: Sequence[Job], settings: LaunchSettings) -> Errors:
 
     A group of jobs stays on one device from its first weights to its last evaluation.
     """
-    jobs = sorted(jobs, key=lambda job: (job.program_key, job.folder))  # One order of locking.
+    # Every process locks the folders in the same order, so that two of them cannot deadlock.
+    jobs = sorted(jobs, key=lambda job: (job.program_key, job.folder))
     trials, stopping, errors = Trials(jobs), threading.Event(), {}
     devices, workers = jax.local_devices(), settings.workers or cores()
     fused = settings.mode == "vmap" or (settings.mode == "auto" and jax.default_backend() != "cpu")
@@ -76,7 +77,7 @@ def train_together(jobs: Sequence[Job], settings: LaunchSettings) -> Errors:
     free = SimpleQueue[Any]()
     for device in islice(cycle(devices), workers):
         # Naming the only device would make JAX trace again what it has traced already.
-        free.put(device if len(devices) > 1 else jax.config.jax_default_device)
+        free.put(device if len(devices) > 1 else jax.default_device.value)
 
     with progress("training", sum(job.settings.train.epochs for job in jobs)) as show:
 

@@ -42,7 +42,7 @@ class Work:
     """Runs jobs under the fused launcher's settings, and gives each one's error."""
     prepare: Callable[[], None] | None = None
     """Called once, before any job is checked, and after `hydra.job.env_set` has taken effect."""
-    join: Callable[[], bool] = bool
+    join: Callable[[], bool] | None = None
     """Joins a lone job's other processes, if it has any. True if another one writes the folder."""
 
     def planned_folder(self, config: Config) -> Path | None:
@@ -97,7 +97,7 @@ def run_alone(app: App, overrides: Sequence[str], work: Work) -> Path:
         refuse_unread(overrides, [config])
         with surroundings(app, whole, work):
             work.check(config)
-            if work.join():
+            if work.join and work.join():
                 return work.run(config)
             folder = output_dir(whole, config, work.planned_folder(config))
             set_output_dir(whole, folder)

@@ -19,7 +19,7 @@ class Threads(ThreadPoolExecutor):
         super().__init__(workers or cores())
 
     def submit(self, task: Callable[..., Any], /, *arguments: Any, **named: Any) -> Future[Any]:
-        device = jax.config.jax_default_device
+        device = jax.default_device.value
 
         def on_device() -> Any:
             with jax.default_device(device):

@@ -44,9 +44,11 @@ class Feed:
 
     def epoch(self, orders: Sequence[Order]) -> Iterator[Chunk]:
         """The chunks of an epoch, for runs with these orders."""
-        ahead, self._ahead = self._ahead, {}
-        chunk, rest = ahead.pop(tuple(orders), None) or (next(rest := self._chunks(orders)), rest)
-        steps = 0
+        if tuple(orders) in self._ahead:
+            chunk, rest = self._ahead[tuple(orders)]
+        else:
+            chunk = next(rest := self._chunks(orders))
+        self._ahead, steps = {}, 0
         with Threads(1) as pool:
             while steps < self._steps:
                 following = pool.submit(next, rest)

@@ -210,7 +210,7 @@ def _padded_stack(*arrays: np.ndarray) -> np.ndarray:
     shape = map(max, zip(*map(np.shape, arrays), strict=True))
     stack = np.zeros((len(arrays), *shape), np.asarray(arrays[0]).dtype)
     for at, array in enumerate(arrays):
-        stack[at, *map(slice, np.shape(array))] = array
+        stack[at, ...][tuple(map(slice, np.shape(array)))] = array
     return stack
 
 

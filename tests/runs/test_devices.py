@@ -131,6 +131,11 @@ def test_processes_with_different_settings_both_stop():
         assert status == 1 and "process 1 could not start, or has other settings" in errors
 
 
+def test_a_run_that_diverges_fails_in_every_process():
+    (first, status), (second, other) = on_two_hosts(*[[*QUICK, "optimizer.lr=1e38"]] * 2)
+    assert status == other == 1 and "diverged" in first and "process 0 says why" in second
+
+
 def test_half_of_a_hosts_settings_is_refused(monkeypatch):
     monkeypatch.setenv("RNTN_PROCESSES", "2")
     with pytest.raises(InputError, match="set RNTN_COORDINATOR"):
