@@ -21,6 +21,8 @@ def keep_compiled() -> None:
         jax.config.update("jax_compilation_cache_dir", str(folder))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
         jax.config.update("jax_compilation_cache_max_size", MAX_BYTES)
+        # A kept program is still lowered to find its key. Lines of source would only slow that.
+        jax.config.update("jax_traceback_in_locations_limit", 0)
 
 
 def private_folder() -> Path | None:

@@ -12,6 +12,7 @@ from rntn.errors import RntnError
 
 # Their results are files, so they go on when the reader of their output, such as `head`, has gone.
 _WRITE_FILES = ("train", "embed", "report", "reproduce")
+_OBJECTS_AT_START = 500_000  # More than a short command makes.
 _OBJECTS_A_COLLECTION = 50_000
 
 
@@ -27,7 +28,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 def _collect_rarely() -> None:
     """Imports make many objects and little garbage, which Python by default searches too often."""
-    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    gc.set_threshold(_OBJECTS_AT_START)
+    gc.callbacks.append(lambda *_: gc.set_threshold(_OBJECTS_A_COLLECTION))
     atexit.register(gc.freeze)  # Or Python would search them all again as it exits.
 
 
