@@ -1,4 +1,4 @@
-from rntn.cli.main import main
+from rntn.cli.main import program
 
 if __name__ == "__main__":
-    main()
+    program()

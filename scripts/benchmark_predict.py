@@ -17,7 +17,7 @@ from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
-from rebuild_bundled import as_ordinary_text
+from bundling.scores import as_ordinary_text
 from start_up import against_import, measure
 
 import rntn

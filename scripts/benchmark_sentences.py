@@ -8,7 +8,7 @@ import csv
 from pathlib import Path
 
 import numpy as np
-from rebuild_bundled import as_ordinary_text
+from bundling.scores import as_ordinary_text
 
 import rntn
 from rntn.evaluation.baselines import Baseline, fit_baseline

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib
+import os
 import sys
 from collections.abc import Sequence
 
@@ -16,21 +17,29 @@ _OBJECTS_AT_START = 500_000  # More than a short command makes.
 _OBJECTS_A_COLLECTION = 50_000
 
 
+def program() -> None:
+    """`main` in a process of its own, which starts and ends as quickly as it can."""
+    # Imports make many objects and little garbage, which Python by default searches too often.
+    gc.set_threshold(_OBJECTS_AT_START)
+    gc.callbacks.append(lambda *_: gc.set_threshold(_OBJECTS_A_COLLECTION))
+    has_only_printed = False
+
+    @atexit.register  # It is registered first, so it runs last.
+    def leave() -> None:
+        if has_only_printed:
+            os._exit(0)  # The output is flushed, and taking every module apart is wasted time.
+        gc.freeze()
+
+    main()
+    has_only_printed = sys.argv[1] in ("predict", "parse")
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     with ended_by_ctrl_c():  # It comes first, so the functions below import what they need.
-        if arguments is None:
-            _collect_rarely()
         arguments = list(sys.argv[1:] if arguments is None else arguments)
         if arguments[:1] in (["-sc"], ["--shell-completion"]):  # As Hydra's shell scripts call it.
             arguments = ["train", *arguments]
         _run(_command(arguments), arguments[1:])
-
-
-def _collect_rarely() -> None:
-    """Imports make many objects and little garbage, which Python by default searches too often."""
-    gc.set_threshold(_OBJECTS_AT_START)
-    gc.callbacks.append(lambda *_: gc.set_threshold(_OBJECTS_A_COLLECTION))
-    atexit.register(gc.freeze)  # Or Python would search them all again as it exits.
 
 
 def _command(arguments: Sequence[str]) -> str:

@@ -11,6 +11,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float, Int
 
 Chart = Float[Array, "length start batch"]
@@ -41,7 +42,7 @@ def _fill(scores: Chart, reduce: Callable[..., Array]) -> Chart:
         # For the spans of this length, right[k, i] is the sibling of the left child chart[k, i].
         chart, right, shorter = carry
         index, span_scores = row
-        chart = chart.at[index].set(shorter)
+        chart = jax.lax.dynamic_update_index_in_dim(chart, shorter, index, 0)
         right = jnp.roll(jnp.concatenate([shorter[None], right[:-1]]), -1, axis=1)
         cells = reduce(chart + right, axis=0) + span_scores
         return (chart, right, cells), cells
@@ -52,13 +53,14 @@ def _fill(scores: Chart, reduce: Callable[..., Array]) -> Chart:
     chart, right, shorter, filled = scores[:0], scores[:0], scores[0], [scores[:1]]
     for first, stop in pairwise([*range(1, width, stage), width]):
         starts = width - first + 1
-        chart, right = (_padded(each[:, :starts], stop - 1, starts) for each in (chart, right))
+        chart, right = (_resized(each, stop - 1, starts) for each in (chart, right))
         rows = jnp.arange(first - 1, stop - 1), scores[first:stop, :starts]
         (chart, right, shorter), cells = jax.lax.scan(step, (chart, right, shorter[:starts]), rows)
-        filled.append(_padded(cells, len(cells), width))
+        filled.append(_resized(cells, len(cells), width))
     return jnp.concatenate(filled)
 
 
-def _padded(chart: Chart, lengths: int, starts: int) -> Chart:
-    padding = (0, lengths - chart.shape[0]), (0, starts - chart.shape[1]), (0, 0)
-    return jnp.pad(chart, padding, constant_values=_IMPOSSIBLE)
+def _resized(chart: Chart, lengths: int, starts: int) -> Chart:
+    """The chart, cut or padded at the end of its first two axes."""
+    padding = (0, lengths - chart.shape[0], 0), (0, starts - chart.shape[1], 0), (0, 0, 0)
+    return jax.lax.pad(chart, np.array(_IMPOSSIBLE, chart.dtype), padding)

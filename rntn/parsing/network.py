@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 from annotated_types import Ge, Lt
 from jaxtyping import Array, ArrayLike, Bool, Int
 
@@ -78,12 +79,12 @@ class SpanScorer(nn.Module):
         query = dense(size.span_dim, kernel_init=nn.initializers.zeros)(opening)
         scores = jnp.einsum("ibd,jbd->ijb", query, closing)
 
-        start = jnp.arange(len(x))
-        stop = jnp.minimum(start + start[:, None] + 1, len(x))
+        start = np.arange(len(x))
+        stop = np.minimum(start + start[:, None] + 1, len(x))
 
         # A span's ends say little about how far apart they are, so each also scores the length.
         of_length = dense(2 * _LENGTHS, kernel_init=nn.initializers.zeros)(ends)
-        length = jnp.minimum(start, _LENGTHS - 1)[:, None]
+        length = np.minimum(start, _LENGTHS - 1)[:, None]
         of_length = of_length.transpose(2, 0, 1)
         lengthwise = of_length[length, start] + of_length[_LENGTHS + length, stop]
         return scores[start, stop] + lengthwise
