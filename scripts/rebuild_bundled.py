@@ -16,7 +16,8 @@ from pathlib import Path
 import jax
 import numpy as np
 from bundling.scores import print_scores, typed
-from bundling.texts import write_texts
+from bundling.texts import groups_of_people, write_texts
+from nltk import corpus
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
@@ -26,23 +27,18 @@ from rntn.tasks.accuracy import summary
 from rntn.text.emoji import meaning
 
 MAX_BYTES = 25_000_000
-WORDS = 50_000
-SEEDS = [0, 1]
+COMMON_WORDS = 25_000
 
 
 def train_student(out: Path) -> rntn.Model:
-    """The best on dev. Its text is parsed by the parser that is bundled now."""
+    """Its text is parsed by the parser that is bundled now."""
     runs = f"out={out / 'runs'}"
     [teacher] = rntn.sweep("experiment=roberta_tree", "seed=0", runs)
     texts = ", ".join(f"'{path}'" for path in write_texts(out / "texts"))
     taught = f"data.teacher='{teacher.path}'", f"data.unlabelled=[imdb, {texts}]"
-    students = rntn.sweep("experiment=bundled", *taught, {"seed": SEEDS}, runs)
-    for run in students:
-        for split in ("dev", "test"):
-            print(f"seed {run.config['seed']} {split:5}{summary(run.metrics[split])}")
-    best = max(students, key=lambda run: run.metrics["dev"]["mean"])
-    print(f"chosen on dev: seed {best.config['seed']}")
-    return best.model
+    [student] = rntn.sweep("experiment=bundled", *taught, runs)
+    print("the student on dev:", summary(student.metrics["dev"]))
+    return student.model
 
 
 def pruned(model: rntn.Model) -> rntn.Model:
@@ -50,16 +46,28 @@ def pruned(model: rntn.Model) -> rntn.Model:
     model, treebank = model.compacted(), set(rntn.Vocabulary.of(rntn.read_sst()["train"]).forms)
     vocabulary, params = model.vocabulary, jax.tree.map(np.array, model.params)
     # Other forms are mostly misspellings, seen too seldom to have learned what they mean.
-    trusted = treebank | set(rntn.Parser.load().word_features.words)
+    trusted = treebank.union(
+        rntn.Parser.load().word_features.words, corpus.opinion_lexicon.words(), *groups_of_people()
+    )
     forms = [
         form
         for rank, form in enumerate(vocabulary.forms)
-        if (form in trusted or rank < WORDS // 2) and not meaning(form)
+        if (form in trusted or rank < COMMON_WORDS) and not meaning(form)
     ]
     tables = params["params"]["encoder"]["tables"]
     tables["vector"] = tables["vector"][np.append(0, vocabulary.ids(forms))]
     encoder = model.network.encoder.clone(vocabulary=replace(vocabulary, forms=forms))
     return replace(model, network=model.network.clone(encoder=encoder), params=params)
+
+
+def impartial(model: rntn.Model) -> rntn.Model:
+    """All first names share one vector, and all nationalities another: their means."""
+    params = jax.tree.map(np.array, model.params)
+    vectors = params["params"]["encoder"]["tables"]["vector"]
+    for group in groups_of_people():
+        ids = model.vocabulary.ids(sorted(group.intersection(model.vocabulary.forms)))
+        vectors[ids] = vectors[ids].mean(0)
+    return replace(model, params=params)
 
 
 def calibrated(model: rntn.Model) -> rntn.Model:
@@ -85,7 +93,7 @@ def better_parser(out: Path) -> Path:
 
 
 def rebuild(out: Path) -> None:
-    calibrated(pruned(train_student(out))).save(out / "model", half=True)
+    calibrated(impartial(pruned(train_student(out)))).save(out / "model", half=True)
     parser = better_parser(out)
     files = [parser, *(out / "model").iterdir()]
     if (size := sum(file.stat().st_size for file in files)) > MAX_BYTES:

@@ -28,7 +28,7 @@ def respelt(form: str, ids: Mapping[str, int]) -> int:
     doubled, single = (_DRAWN_OUT.sub(repeat, bare) for repeat in (r"\1\1", r"\1"))
     if found := _commonest(iter([bare]), ids) or _commonest(iter([doubled, single]), ids):
         return found
-    if form[0] != "#" and (found := _commonest(_slips(doubled), ids)):
+    if form[0] != "#" and (found := _commonest(_slips(doubled, ids), ids)):
         return found
     # Of a compound's parts, the rarest says most.
     parts = _run_together(bare, ids) if form[0] == "#" else re.split(r"[-/_.\xa0]+", bare)
@@ -39,18 +39,22 @@ def _commonest(words: Iterator[str], ids: Mapping[str, int]) -> int:
     return min(filter(None, map(ids.get, words)), default=0)
 
 
-def _slips(word: str) -> Iterator[str]:
+def _slips(word: str, ids: Mapping[str, int]) -> Iterator[str]:
     """The words one slip of the fingers away. People seldom mistype the first letter."""
     if len(word) < SHORTEST or not word.replace("-", "").replace("*", "").isalpha():
         return
+    # A wrong or extra letter would also turn names and rare words into others, as `Messi` into
+    # `mess`. So the shorter the word, the commoner what it becomes must be.
+    commonest = 4 ** (len(word) - 1)
     yield word[1] + word[0] + word[2:]
     for at in range(1, len(word) + 1):
-        before, after = word[:at], word[at:]
-        yield before + after[1:]
-        yield before + after[1:2] + after[:1] + after[2:]
-        for letter in ascii_lowercase:
-            yield before + letter + after
-            yield before + letter + after[1:]
+        before, letter, after = word[:at], word[at : at + 1], word[at + 1 :]
+        yield before + after[:1] + letter + after[1:]
+        if letter == before[-1]:
+            yield before + after
+        yield from (before + lost + letter + after for lost in ascii_lowercase)
+        replaced = (before + right + after for right in ("", *ascii_lowercase))
+        yield from (each for each in replaced if ids.get(each, 0) <= commonest)
 
 
 def _run_together(tag: str, ids: Mapping[str, int]) -> list[str]:

@@ -53,3 +53,12 @@ remarks:
     [late|early|on time|damaged|cancelled|quickly|lost|wrong|as described|delayed].
   - It [works|doesn't work|does not fit|fits|lasts|didn't last|charges|won't charge]
     [well|at all|perfectly|as advertised|like a charm|very long|properly].
+  - "[I'm so excited for|Can't wait for|Looking forward to|So ready for|Good luck at|Have fun at|See
+    you at|Join us at|Just got tickets to|Had a blast at|Dreading|So sick of|Gutted to miss|Not
+    looking forward to|Stuck at] the [concert|game|party|show|wedding|festival|exam|meeting]
+    [tomorrow|tonight|on Friday|this weekend|next week][!|!!|.|]"
+  - "[Happy birthday|Congrats|Congratulations|Good luck|Well done|Thanks|Good morning|Shame on
+    you|RIP|Get well soon|So proud of you|Welcome back|Best wishes|Shut up][|,]
+    [Sam|guys|everyone|mum|my friend|team][!|!!|.|]"
+  - "[omg|wow|ugh|yay|lol|meh|smh|yikes|woohoo|wtf|haha|damn|yuck] [the|this|my] {thing}
+    [rocks|sucks|is awesome|is lit|is trash|is the best|is the worst|is a joke|made my day|is here]"

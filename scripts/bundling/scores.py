@@ -62,7 +62,8 @@ def print_scores(predictor: rntn.Predictor, tweets: Path | None, peer: bool) -> 
     print("parser:", rntn.unlabelled_f1(gold, predictor.parser.parse(gold.sentences())))
     probabilities = predictor.model.probabilities(gold)
     print("gold trees:", summary(rntn.accuracies(gold, probabilities)))
-    print("the paper's probes:", probe_outcomes(gold, probabilities))
+    for name, (nodes, is_right) in probe_outcomes(gold, probabilities).items():
+        print(f"{name} ({nodes.sum()} phrases): {100 * is_right[nodes].mean():.1f}")
     probabilities[gold.roots] = roots = typed(predictor, gold)
     figures, labels = rntn.accuracies(gold, probabilities), gold.labels[gold.roots]
     print("ordinary text:", {name: round(figures[name], 2) for name in figures if "root" in name})

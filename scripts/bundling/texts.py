@@ -21,7 +21,8 @@ Labelled = list[tuple[str, bool]]
 """Texts, and whether each is positive."""
 
 PACKAGES = """
-    twitter_samples pros_cons product_reviews_1 product_reviews_2 opinion_lexicon wordnet
+    twitter_samples pros_cons product_reviews_1 product_reviews_2 masc_tagged
+    opinion_lexicon wordnet names gazetteers stopwords
 """.split()  # noqa: SIM905
 
 # Sentence frames, by kind. A model wrote them.
@@ -29,10 +30,15 @@ FRAMES = yaml.safe_load(Path(__file__).with_name("frames.yaml").read_text(encodi
 
 
 def write_texts(folder: Path) -> list[Path]:
-    """Three files with a text on each line."""
+    """Files with a text on each line."""
     require(*PACKAGES)
     folder.mkdir(parents=True, exist_ok=True)
-    kinds = {"tweets": _tweets(), "products": _products(), "frames": _framed()}
+    kinds = {
+        "tweets": _tweets(),
+        "products": _products(),
+        "frames": _framed(),
+        "general": _general(),
+    }
     for name, lines in kinds.items():
         text = "".join(" ".join(line.split()) + "\n" for line in lines)
         (folder / f"{name}.txt").write_text(text, encoding="utf-8", errors="replace")
@@ -52,11 +58,31 @@ def held_out() -> dict[str, Labelled]:
     }
 
 
+def groups_of_people() -> list[set[str]]:
+    """First names, and nationalities, that are not also ordinary words."""
+
+    def is_ordinary(word: str) -> bool:
+        return any(each.name() == word and each.count() for each in corpus.wordnet.lemmas(word))
+
+    polar = set(corpus.opinion_lexicon.words()) | set(corpus.stopwords.words("english"))
+    groups = corpus.names.words(), corpus.gazetteers.words("nationalities.txt")
+    words = ({each.strip().lower() for each in group} - polar for group in groups)
+    return [{each for each in group if not is_ordinary(each)} for group in words]
+
+
 def _tweets() -> Iterator[str]:
     for tweet in corpus.twitter_samples.strings():
         words = re.sub(r"^RT @\w+:", "", tweet).split()
         if not tweet.endswith("…"):  # It was cut off.
             yield " ".join(word for word in words if not is_aside(word.rstrip(".,:!?")))
+
+
+def _general() -> Iterator[str]:
+    """In a film review a plain statement leans negative. These show that elsewhere it does not."""
+    kinds = "blog email essays ficlets jokes letters newspaper spam travel-guides twitter"
+    for words in corpus.masc_tagged.sents(categories=kinds.split()):
+        if kept := [word for word in words if not is_aside(word)]:
+            yield _joined(kept)
 
 
 def _products() -> Iterator[str]:
@@ -100,4 +126,4 @@ def _framed() -> Iterator[str]:
         turned = choose.sample(FRAMES["turned"], 5 * (each in polar))
         yield from (filled(frame, each) for frame in choose.sample(FRAMES["plain"], 2) + turned)
     yield from sorted(polar - set(adjectives))
-    yield from map(filled, FRAMES["remarks"] * 250)
+    yield from map(filled, FRAMES["remarks"] * 300)

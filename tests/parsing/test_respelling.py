@@ -52,6 +52,11 @@ def test_only_an_informal_vocabulary_respells():
     assert not rntn.Vocabulary(WORDS).ids(["graet", "❤️", "#happy"]).any()
 
 
+def test_a_name_is_not_taken_for_a_rare_word():
+    vocabulary = rntn.Vocabulary([*map(str, range(300)), "mess"], informal=True)
+    assert vocabulary.ids(["Messi", "messs", "mses"]).tolist() == [0, 301, 301]
+
+
 def test_the_commonest_candidate_wins():
     for words in (["grant", "great", "great"], ["great", "grant", "grant"]):
         vocabulary = rntn.Vocabulary.of(words, informal=True)
