@@ -47,8 +47,11 @@ def as_text(words: Sequence[str]) -> tuple[str, Int[np.ndarray, "words 2"]]:
     return "".join(parts), np.array(spans)
 
 
-def pack(tokenizer: Any, sentences: Sequence[Sequence[str]], window: int) -> Packed:
-    """A word has every piece that overlaps it, so `does` and `n't` may share `doesn`."""
+def pack(tokenizer: Any, sentences: Sequence[Sequence[str]], window: int, least: int = 0) -> Packed:
+    """A word has every piece that overlaps it, so `does` and `n't` may share `doesn`.
+
+    Empty rows are added until there is room for `least` pieces.
+    """
     texts, spans = zip(*map(as_text, sentences), strict=True)
     before, after = _marks(tokenizer)
     windows: list[list[int]] = []
@@ -70,7 +73,7 @@ def pack(tokenizer: Any, sentences: Sequence[Sequence[str]], window: int) -> Pac
         total += len(ids)
 
     sizes = np.array([len(each) for each in windows])
-    origins, shape = _first_fit(sizes, window)
+    origins, shape = _first_fit(sizes, window, least)
     rows, used = np.zeros((3, shape[0] * shape[1]), np.int32), ranges(origins, sizes)
     rows[0, used] = np.concatenate(windows)
     rows[1, used] = ranges(np.zeros_like(sizes), sizes)
@@ -96,7 +99,7 @@ def _windows(pieces: int, room: int) -> tuple[np.ndarray, np.ndarray]:
     return starts, np.searchsorted((starts[1:] + starts[:-1] + room) // 2, range(pieces), "right")
 
 
-def _first_fit(sizes: np.ndarray, window: int) -> tuple[np.ndarray, tuple[int, int]]:
+def _first_fit(sizes: np.ndarray, window: int, least: int) -> tuple[np.ndarray, tuple[int, int]]:
     """Each window's first place, and the rows' shape. Each shape costs a compilation."""
     width = ROW_PIECES
     while width < sizes.max():
@@ -106,6 +109,6 @@ def _first_fit(sizes: np.ndarray, window: int) -> tuple[np.ndarray, tuple[int, i
         row = np.argmax(filled + sizes[each] <= width)
         origins[each] = row * width + filled[row]
         filled[row] += sizes[each]
-    rows = max(int(np.count_nonzero(filled)), 1)
+    rows = max(int(np.count_nonzero(filled)), -(-least // width), 1)
     step = 1 if rows <= 12 else 2 ** (rows.bit_length() - 3)
     return origins, (-(-rows // step) * step, width)

@@ -26,8 +26,8 @@ from rntn.storage import digest, read_arrays, write_arrays
 from rntn.trees.batches import Batch, Inputs, first_words
 from rntn.trees.trees import Trees
 
-# The transformer reads at most about this many pieces at a time: when fine-tuned, and when frozen.
-_TUNED_PIECES, _FROZEN_PIECES = 4096, 768
+# The transformer reads at most about this many pieces at a time, and fewer if frozen on a CPU.
+_PIECES, _FROZEN_PIECES = 4096, 768
 _CACHED_WORDS = 8192
 
 
@@ -151,7 +151,9 @@ def _packed(
     order = np.argsort(np.arange(len(words)) + trees.positions[words] - words)
     in_order = np.split(words[order], np.flatnonzero(words == firsts[words])[1:])
     sentences = [[trees.words[word] for word in each.tolist()] for each in in_order]
-    packed = pack(source.tokenizer, sentences, source.architecture.window)
+    # On an accelerator padding is cheap and compiling is slow, so nearly all batches get one shape.
+    least = 0 if jax.default_backend() == "cpu" else leaves * 7 // 4
+    packed = pack(source.tokenizer, sentences, source.architecture.window, least)
     # A word shares at most one piece with the words before it, so there is room for every link.
     links = np.zeros((3, packed.ids.size + leaves), np.int32)
     places = np.divmod(packed.places, packed.ids.shape[1])
@@ -185,10 +187,10 @@ def _tuned_states(transformer: Transformer, params: Any, rows: Any, noise: Noise
         return transformer.apply({"params": params}, *rows, drop)
 
     (count, width), seed = rows[1].shape, noise.seeds("pretrained")[0]
-    if count * width <= _TUNED_PIECES:
+    if count * width <= _PIECES:
         return states(rows, seed)
     # A large batch is read in blocks, and again for the derivative, so that memory stays bounded.
-    blocks = -(-count // max(_TUNED_PIECES // width, 1))
+    blocks = -(-count // max(_PIECES // width, 1))
     padded = (jnp.pad(x, [(0, -count % blocks)] + [(0, 0)] * (x.ndim - 1)) for x in rows)
     stacked = [x.reshape(blocks, -1, *x.shape[1:]) for x in padded]
     seeds = fold_in(seed, jnp.arange(blocks))
@@ -200,7 +202,8 @@ def _frozen_states(transformer: Transformer, params: Any, rows: Any) -> np.ndarr
     """Reads blocks of one shape, so that the transformer is compiled once for any text."""
     states, (_, _, segments) = np.zeros_like(rows[0]), rows
     used = int(np.count_nonzero(segments[:, 0]))
-    size = max(_FROZEN_PIECES // segments.shape[1], 1) if used > 1 else 1
+    pieces = _FROZEN_PIECES if jax.default_backend() == "cpu" else _PIECES
+    size = max(pieces // segments.shape[1], 1) if used > 1 else 1
     for start in range(0, used, size):
         chosen = np.minimum(np.arange(start, start + size), used - 1)
         states[chosen] = _apply(transformer, {"params": params}, *(x[chosen] for x in rows))
