@@ -11,18 +11,21 @@ def load_dataset(*overrides: str) -> Dataset:
     """The data that `rntn train` would use under these overrides.
 
     Args:
-        overrides: As on the command line; `data`, `split`, `task` and `train.init` matter.
+        overrides: As on the command line; `data`, `split`, `task` and `train.init` matter. A
+            teacher's labels are not added.
 
     >>> data = rntn.load_dataset("data=sample", "split=kfold", "split.fold=1")
     >>> len(data.train), len(data.dev), len(data.test), data.class_names[0]
     (1120, 280, 300, 'very negative')
     """
     config = compose("train", overrides)
-    if not config["train"]["init"]:
+    named = {"init": config["train"]["init"], "teacher": config["data"]["teacher"]}
+    if not any(named.values()):
         return dataset_of(config)
-    from rntn.runs.starting import StartingModel
+    from rntn.runs.starting import StartingModel, cut_unseen
 
-    return StartingModel.read(config["train"]["init"]).cut(*_source_and_settings(config))
+    models = {role: StartingModel.read(name) for role, name in named.items() if name}
+    return cut_unseen(*_source_and_settings(config), models)
 
 
 def dataset_of(config: Config) -> Dataset:

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from rntn.errors import InputError
-from rntn.runs.claiming import STATE, claimed, holds, write_config
+from rntn.runs.claiming import claimed, holds, write_config
 from rntn.settings import Config
 from rntn.storage import digest, file_hash, read_json, write_json
+from rntn.training.settings import STATE
 
 log = logging.getLogger(__name__)
 

@@ -67,6 +67,8 @@ def test_no_text_that_the_old_model_saw_enters_a_dev_set_that_we_cut(old):
     )
     assert not np.isin(text_hashes(run.scored("dev")[0]), seen).any()
     assert np.isin(seen, run.model.trained_on).all()
+    dev = rntn.load_dataset("data=sample", "split=random", f"train.init={old.path}").dev
+    assert dev.content_hash == run.metrics["data"]["dev"]
     with pytest.raises(rntn.InputError, match=r"give data\.dev"):
         rntn.train(*QUICK, *relabelled("train", range(5))[1], f"train.init={old.path}")
 
