@@ -12,12 +12,20 @@ from hydra.errors import HydraException
 
 from rntn.errors import InputError
 
+MAX_JOBS = 100_000
+
 _CALL = re.compile(r"(choice|range|interval|glob|tag|sort|shuffle|int|float|str|bool)\(")
 _COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^(){}]*[)}])")
 
 
 def key_of(override: str) -> str:
     return override.partition("=")[0].lstrip("+~")
+
+
+def check_size(jobs: int) -> None:
+    """Refuse a sweep of this many jobs. Call it before their overrides are made or parsed."""
+    if jobs > MAX_JOBS:
+        raise InputError(f"this sweep has at least {jobs:,} jobs; the limit is {MAX_JOBS:,}")
 
 
 def quoted(override: str) -> str:
@@ -93,6 +101,7 @@ def _as_given(value: Any, sweep: bool) -> str:
     if isinstance(value, Sequence) or getattr(value, "ndim", 0) > 0:
         if not len(value):
             raise InputError("a sweep needs at least one value for each setting")
+        check_size(len(value))
         return ",".join(map(literal, value))
     return literal(value)
 

@@ -10,11 +10,9 @@ from typing import Annotated, Any, cast
 from annotated_types import Ge, Le
 from hydra.core.override_parser.types import IntervalSweep, Override, RangeSweep
 
-from rntn.config.overrides import flattened, quoted
+from rntn.config.overrides import MAX_JOBS, check_size, flattened, quoted
 from rntn.errors import InputError
 from rntn.settings import Seed
-
-MAX_JOBS = 100_000
 
 
 @dataclass(frozen=True)
@@ -94,18 +92,13 @@ class Space:
 
     def points(self, repeats: int) -> list[tuple[str, ...]]:
         """The grid's combinations, unless that many of each would be too many jobs."""
-        _check_size(repeats * math.prod(map(len, self.grid.values())))
+        check_size(repeats * math.prod(map(len, self.grid.values())))
         return list(product(*self.grid.values()))
 
     def _draw(self, key: str, sample: int) -> str:
         """Seeded by key and sample, so that more samples or more keys leave earlier draws alone."""
         rng, values = random.Random(f"{self.search.seed} {key} {sample}"), self.drawn[key]
         return f"{key}={values.draw(rng) if isinstance(values, Interval) else rng.choice(values)}"
-
-
-def _check_size(jobs: int) -> None:
-    if jobs > MAX_JOBS:
-        raise InputError(f"this sweep has at least {jobs:,} jobs; the limit is {MAX_JOBS:,}")
 
 
 def _overrides(override: Override) -> list[str]:
@@ -119,9 +112,9 @@ def _values(override: Override) -> list[str]:
         return [override.get_value_element_as_str()]
     if isinstance(sweep := override.value(), RangeSweep):
         start, stop, step = cast(Iterable[float], (sweep.start, sweep.stop, sweep.step))
-        if not step or not math.isfinite(steps := (stop - start) / step):
+        if not step or not abs(steps := -((start - stop) // step)) < math.inf:
             raise InputError(f"{override.input_line}: this range has no end")
-        _check_size(math.ceil(steps))
+        check_size(int(steps))
     if not (values := list(override.sweep_string_iterator())):
         raise InputError(f"{override.input_line} gives no values")
     return values

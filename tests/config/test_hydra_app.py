@@ -114,6 +114,9 @@ def test_a_sweeps_folders(toy, launcher, overrides, pattern):
         ("-m seed=range(1000000000000)", "limit is 100,000"),
         ("-m seed=range(999) model.dim=range(999)", "998,001"),
         ("-m optimizer.lr=range(0,1,1e-15)", "limit"),
+        pytest.param(f"-m seed=range({10**400})", "limit", id="beyond floats"),
+        ("-m optimizer.lr=interval(0,1) search.samples=60000 seed=0,1", "120,000"),
+        ("-m optimizer.lr=range(inf)", "no end"),
         ("-m seed=range(0,5,0)", "no end"),
         ("-m model=glob(nothing*)", "no values"),
         ("model=1", "model/1(.|\n)*rntn"),
@@ -126,6 +129,11 @@ def test_what_cannot_be_honoured_is_refused(toy, write, overrides, message):
     with pytest.raises(InputError, match=message):
         call(*overrides.removeprefix("-m").split(), config_dir="conf")
     assert list(Path().iterdir()) == [Path("conf")]
+
+
+def test_a_list_past_the_limit_is_refused_before_its_values_are_read():
+    with pytest.raises(InputError, match="limit is 100,000"):
+        rntn.sweep({"seed": [object()] * 100_001})
 
 
 def test_glob_and_sweeper_params(toy):
