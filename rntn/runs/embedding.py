@@ -16,11 +16,11 @@ from rntn.embeddings.training import train_vectors
 from rntn.embeddings.vectors import WordVectors
 from rntn.errors import InputError
 from rntn.fingerprint import fingerprint
-from rntn.training.settings import STATE
 from rntn.runs.outputs import check_hash
 from rntn.storage import digest, read_arrays, write_arrays
 from rntn.text.corpus import Corpus, read_corpus
 from rntn.text.normal import normalise
+from rntn.training.settings import STATE
 
 log = logging.getLogger(__name__)
 
