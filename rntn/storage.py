@@ -18,7 +18,6 @@ import filelock
 import numpy as np
 import platformdirs
 import safetensors
-import safetensors.numpy
 
 from rntn.archives import members
 from rntn.errors import InputError
@@ -26,6 +25,11 @@ from rntn.errors import InputError
 log = logging.getLogger(__name__)
 
 _HEADER = "__header__"
+_TYPE_NAMES = {"bool": "BOOL", "bfloat16": "BF16", "complex64": "C64"} | {
+    f"{kind}{bits}": f"{kind[0].upper()}{bits}"
+    for kind in ("float", "int", "uint")
+    for bits in (8, 16, 32, 64)
+}
 # Control characters, the marks that reorder the text around them, and halves of UTF-16 pairs.
 _UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _BAD_BYTE = "\udcff"
@@ -158,14 +162,34 @@ def read_json(path: Path) -> Any:
 
 def write_arrays(path: Path, arrays: Mapping[str, Any], header: Any = None) -> None:
     """Write named arrays and a JSON header as one safetensors file."""
-    # safetensors scrambles arrays that are not in C order.
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     text = json.dumps(header)
     metadata = {"crc32": _checksum(contiguous, text)}
     if header is not None:  # It may list words, and safetensors limits its own header to 100 MB.
         contiguous[_HEADER] = np.frombuffer(text.encode(), np.uint8)
-    with replacing(path) as scratch:
-        scratch.write_bytes(safetensors.numpy.save(contiguous, metadata))
+    # The library's `save` holds two more copies of the arrays. Its `save_file` makes a private
+    # file, leaves a scratch file of its own after a kill, and raises no OSError for a full disk.
+    widest_first = dict(sorted(contiguous.items(), key=lambda x: (-x[1].itemsize, x[0])))
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        file.write(_contents(widest_first, metadata))
+        file.writelines(map(_bytes, widest_first.values()))
+
+
+def _contents(arrays: Mapping[str, np.ndarray], metadata: Mapping[str, str]) -> bytes:
+    """The start of a safetensors file, which says where each array lies in the rest."""
+    entries: dict[str, Any] = {"__metadata__": metadata}
+    start = 0
+    for name, array in arrays.items():
+        span = start, (start := start + array.nbytes)
+        kind = _TYPE_NAMES[array.dtype.name]
+        entries[name] = {"dtype": kind, "shape": array.shape, "data_offsets": span}
+    text = json.dumps(entries).encode()
+    text += b" " * (-len(text) % 8)  # This aligns the arrays.
+    return len(text).to_bytes(8, "little") + text
+
+
+def _bytes(array: np.ndarray) -> memoryview:
+    return array.reshape(-1).view(np.uint8).data
 
 
 def read_arrays(path: Path) -> tuple[dict[str, np.ndarray], Any]:
@@ -186,7 +210,7 @@ def read_arrays(path: Path) -> tuple[dict[str, np.ndarray], Any]:
 def _checksum(arrays: Mapping[str, np.ndarray], header: str) -> str:
     crc = zlib.crc32(header.encode())
     for name in sorted(arrays):
-        crc = zlib.crc32(arrays[name].reshape(-1).view(np.uint8).data, crc)
+        crc = zlib.crc32(_bytes(arrays[name]), crc)
     return f"{crc:08x}"
 
 

@@ -4,11 +4,12 @@ import io
 import lzma
 import os
 import tarfile
+import tracemalloc
 import zipfile
 
 import numpy as np
 import pytest
-import safetensors
+import safetensors.numpy
 
 from rntn import storage
 from rntn.errors import InputError
@@ -89,3 +90,17 @@ def test_words_stay_out_of_the_safetensors_header(tmp_path):
     assert (list(arrays), found) == (["counts"], header)
     with safetensors.safe_open(path, "numpy") as file:
         assert len(str(file.metadata())) < 100
+
+
+def test_arrays_are_written_as_the_library_writes_them_and_are_not_copied(tmp_path):
+    kinds = ("?", "u1", "i1", "f2", "i4", "u4", "f4", "i8", "u8", "f8")
+    arrays = {kind: np.arange(15).reshape(3, 5).astype(kind) for kind in kinds}
+    arrays |= {"scalar": np.array(2.5), "empty": np.zeros((0, 3)), "größe": np.ones(2**22, "f4")}
+    tracemalloc.start()
+    try:
+        storage.write_arrays(tmp_path / "file", arrays | {"f4": np.asfortranarray(arrays["f4"])})
+        assert tracemalloc.get_traced_memory()[1] < 2**22
+    finally:
+        tracemalloc.stop()
+    ours, theirs = (tmp_path / "file").read_bytes(), safetensors.numpy.save(arrays)
+    assert dict(safetensors.deserialize(ours)) == dict(safetensors.deserialize(theirs))
