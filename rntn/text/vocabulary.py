@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from jaxtyping import Int
@@ -97,7 +97,7 @@ class Vocabulary:
         if self.informal and is_aside(form):
             return UNKNOWN
         found = self._index.get(form) or self._index.get(form.lower(), UNKNOWN)
-        return found or (respelt(form.lower(), self._index) if self.informal else UNKNOWN)
+        return found or (_respelt(form.lower(), self) if self.informal else UNKNOWN)
 
     @cached_property
     def _index(self) -> dict[str, int]:
@@ -106,6 +106,11 @@ class Vocabulary:
     @cached_property
     def _content(self) -> str:
         return digest(["\n".join(self.forms), self.lowercase, dict(self.features), self.informal])
+
+
+@lru_cache(2**15)  # Respelling tries hundreds of words, and a stream meets its unknown ones again.
+def _respelt(form: str, vocabulary: Vocabulary) -> int:
+    return respelt(form, vocabulary._index)
 
 
 def _features(trees: Trees) -> dict[str, np.ndarray]:
