@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from rntn.embeddings.sparse_adagrad import Parts, products
+from rntn.embeddings.sparse_adagrad import Parts, products, stored
 
 Problem = tuple[Parts, Callable[..., Float[Array, ""]]]
 """Groups of output rows, and the loss as a function of the hidden vectors and each group."""
@@ -38,8 +38,10 @@ class Huffman(NamedTuple):
     """2 * node + turn, for the nodes below the top."""
     depths: Int[Array, " words"]
     """How many of those each word has."""
-    top: Int[Array, "words top"]
-    """At each top node 1 or -1 for the word's turn, or 0 if it does not come that way."""
+    exits: Int[Array, " words"]
+    """Where each word's path leaves the top: 2 * node + turn, counting only the top nodes."""
+    ways: Float[Array, "exits 2*top"]
+    """For each exit, marks for the top nodes on its way, and then for those where it turns 1."""
 
 
 def contrastive(
@@ -61,11 +63,11 @@ def contrastive(
         return 0.0 if offsets is None else offsets[ids]
 
     def one_each(hidden: Array, true: Array, false: Array) -> Array:
-        right = jnp.sum(hidden * true, -1) - shift(targets.words)
-        # Neighbours' contexts overlap, so noise words are shared among far-apart ones instead.
-        apart, weights = (each.swapaxes(0, 1).reshape(each.shape) for each in (hidden, against))
-        wrong = products(apart, false) - shift(noise[:, None])
-        return logistic(right, targets.weights) + logistic(-wrong, weights)
+        # XLA vectorises only the last axis, so these arrays are made flat and kept so.
+        right = stored(jnp.sum(jnp.multiply(*stored((_flat(hidden), _flat(true)))), -1))
+        wrong = products(hidden, false) - shift(noise[:, None])
+        at_noise = logistic(*stored((-wrong.ravel(), against.repeat(noise.shape[1], 2).ravel())))
+        return logistic(right - shift(targets.words.ravel()), each.ravel()) + at_noise
 
     if targets.one_to_one:
         return [targets.words, noise], one_each
@@ -79,13 +81,27 @@ def contrastive(
     return [ids], all_pairs
 
 
-def hierarchical(
+def huffman_top(targets: Targets, tree: Huffman) -> Problem:
+    """Take the right turn at the nodes near the root. All words share them, in one product."""
+    top, nodes = tree.ways.shape[1] // 2, len(tree.exits) - 1
+    ways = _flat(targets.spread(tree.ways[tree.exits[targets.words]]))
+    passing, turning = ways[:, :top], ways[:, top:]
+
+    def loss(hidden: Array, rows: Array) -> Array:
+        scores = products(_flat(hidden)[None], rows)[0]
+        # A turn of 1 costs -log σ(-s), which is s - log σ(s).
+        return jnp.sum(passing * _softplus(-scores) + turning * scores)
+
+    return [jnp.arange(nodes - top, nodes)[None]], loss
+
+
+def huffman_paths(
     targets: Targets, tree: Huffman, slots: int, chance: Float[Array, "chunks 1"]
 ) -> Problem:
-    """Take the right turn at each node on the word's path down a Huffman tree.
+    """Take the right turn at each node below the top.
 
-    All chunks share the top of the tree. The rest of a chunk's paths are laid end to end in `slots`
-    places. Where they need more, an evenly spaced sample with the same expected loss stands in.
+    A chunk's paths are laid end to end in `slots` places. Where they need more, an evenly spaced
+    sample with the same expected loss stands in.
     """
     is_target = targets.weights > 0 if targets.one_to_one else targets.weights.any(1)
     lengths = tree.depths[targets.words] * is_target
@@ -96,16 +112,7 @@ def hierarchical(
     owns = (depth >= 0) & (depth < lengths[..., None])
     turns = tree.paths[(owns * targets.words[..., None]).sum(1), (owns * depth).sum(1)]
     signs, weights = 1 - 2 * (turns[:, None] % 2), targets.spread(owns * stride[..., None])
-    top = tree.top[targets.words].astype(float)
-    passing, against = targets.spread(abs(top)), targets.spread(jnp.maximum(-top, 0))
-
-    def loss(hidden: Array, rows: Array, top_rows: Array) -> Array:
-        scores = products(hidden.reshape(1, -1, hidden.shape[2]), top_rows).reshape(passing.shape)
-        at_top = logistic(scores, passing) + jnp.sum(against * scores)  # log σ(-s) = log σ(s) - s
-        return at_top + logistic(signs * products(hidden, rows), weights)
-
-    nodes = len(tree.top) - 1
-    return [turns // 2, jnp.arange(nodes - top.shape[2], nodes)[None]], loss
+    return [turns // 2], lambda hidden, rows: logistic(signs * products(hidden, rows), weights)
 
 
 def softmax(targets: Targets, size: int) -> Problem:
@@ -124,10 +131,15 @@ def logistic(margins: Array, weights: Array) -> Float[Array, ""]:
     return jnp.sum(weights * _softplus(-margins))
 
 
+def _flat(vectors: Float[Array, "... dim"]) -> Float[Array, "n dim"]:
+    return vectors.reshape(-1, vectors.shape[-1])
+
+
 @jax.custom_jvp
 def _softplus(x: Array) -> Array:
-    # Four times quicker on a CPU than jax.nn.softplus, whose log1p a summed loss has no need of.
-    return jnp.maximum(x, 0) + jnp.log(1 + jnp.exp(-jnp.abs(x)))
+    # jax.nn.softplus is four times slower on a CPU. This shares its sigmoid with the derivative.
+    sigmoid = jax.nn.sigmoid(x)
+    return jnp.maximum(x, 0) - jnp.log(jnp.maximum(sigmoid, 1 - sigmoid))
 
 
 _softplus.defjvps(lambda tangent, _, x: tangent * jax.nn.sigmoid(x))
@@ -151,14 +163,17 @@ def huffman(counts: Int[np.ndarray, " words"], top: int = 64) -> Huffman:
             total += weights[child]
         weights[size + node] = total
     above, top = np.array(turn_to, np.int32), min(top, size // 2)
-    words, at, steps = np.arange(size), np.arange(size), []
-    depths, signs = np.zeros(size, np.int32), np.zeros((size, top), np.int8)
+    (words, at), steps = np.tile(np.arange(size), (2, 1)), []
+    (depths, exits), first = np.zeros((2, size), np.int32), size - 1 - top
     while len(words):
         steps.append(np.zeros(size, np.int32))
-        steps[-1][words] = above[at]
-        nodes, turns = np.divmod(above[at], 2)
-        high = nodes >= size - 1 - top
-        depths[words] += ~high
-        signs[words[high], nodes[high] - (size - 1)] = 1 - 2 * turns[high]
-        words, at = words[nodes < size - 2], size + nodes[nodes < size - 2]
-    return Huffman(*jax.device_put((np.stack(steps, 1), depths, signs)))
+        steps[-1][words], exits[words] = above[at], above[at] - 2 * first
+        below = above[at] // 2 < first
+        words, at = words[below], size + above[at[below]] // 2
+        depths[words] += 1
+    ways = np.zeros((top, 2, 2, top), np.float32)  # By node and turn, as `exits` counts them.
+    for node in reversed(range(top)):
+        if node < top - 1:
+            ways[node] = ways[divmod(above[size + first + node] - 2 * first, 2)]
+        ways[node, :, 0, node] = ways[node, 1, 1, node] = 1
+    return Huffman(*jax.device_put((np.stack(steps, 1), depths, exits, ways.reshape(2 * top, -1))))

@@ -8,7 +8,7 @@ threads of the C programs, this gives the same result every time. An accelerator
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -16,6 +16,8 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from rntn.precision import full_precision
+
+Arrays = TypeVar("Arrays")
 
 
 class Table(NamedTuple):
@@ -61,7 +63,8 @@ def compiled(function: Callable[..., Any], *static: str) -> Callable[..., Any]:
         options = {
             "xla_cpu_prefer_vector_width": 512,
             "xla_cpu_multi_thread_eigen": False,
-            "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
+            # The second pass would remove the barriers of `stored` before loops are fused.
+            "xla_disable_hlo_passes": "cpu-parallel-task-assigner,cse_barrier_expander",
         }
     return jax.jit(function, static_argnames=static, donate_argnums=0, compiler_options=options)
 
@@ -108,7 +111,12 @@ products.defvjp(
 
 def transposed(matrices: Float[Array, "n i j"]) -> Float[Array, "n j i"]:
     """A transpose that XLA will not fold into a product, where a CPU would take twice as long."""
-    return jax.lax.optimization_barrier(matrices.mT)
+    return stored(matrices.mT)
+
+
+def stored(arrays: Arrays) -> Arrays:
+    """The same arrays, computed once and kept. XLA would compute them again in each loop."""
+    return jax.lax.optimization_barrier(arrays)
 
 
 def run_epoch(

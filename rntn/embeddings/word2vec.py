@@ -7,7 +7,8 @@ where the textbook fetches it once a pair.
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, reduce
+from operator import add
 from typing import Any, NamedTuple, cast
 
 import jax
@@ -24,14 +25,16 @@ from rntn.embeddings.sparse_adagrad import (
     Trainer,
     adagrad_step,
     compiled,
+    stored,
     table,
-    transposed,
 )
 from rntn.errors import InputError
 from rntn.text.corpus import LINE_END, Corpus, filtered
 
 MAX_SOFTMAX_WORDS = 20_000
 STEPS_A_BLOCK = 64
+PATHS_A_CHUNK = 4
+"""How many of CBOW's targets share one set of slots for their Huffman paths."""
 
 
 class Method(NamedTuple):
@@ -44,7 +47,7 @@ class Method(NamedTuple):
     targets: int
     """Words in a chunk."""
     extra: int
-    """Noise words for a chunk, or slots for its Huffman paths."""
+    """Noise words for a chunk, or slots for the Huffman paths that are laid end to end."""
 
 
 class Chunks(NamedTuple):
@@ -54,6 +57,10 @@ class Chunks(NamedTuple):
     noise: Int[Array, "chunks extra"]
     chance: Float[Array, "chunks draws"]
     """Uniform numbers: in CBOW one for each target's window, and a last one for the objective."""
+
+
+Predictions = tuple[Array, objectives.Targets, Callable[[Array], Array]]
+"""The input words, what is to be predicted, and the hidden vectors as a function of the inputs'."""
 
 
 def trainer(corpus: Corpus, settings: EmbeddingSettings, start: np.ndarray) -> Trainer:
@@ -76,9 +83,8 @@ def trainer(corpus: Corpus, settings: EmbeddingSettings, start: np.ndarray) -> T
         padded[: len(chosen)] = chosen
         ids = chunked(text, padded, method)
         batches = batch_of(ids.reshape(STEPS_A_BLOCK, chunks, -1), cumulative, method, rng)
-        steps = -(-len(chosen) // chunks)
         run = compiled(_steps, "method")
-        tables, loss, count = run(tables, batches, steps, rate, lookup, method)
+        tables, loss, count = run(tables, batches, rate, lookup, method)
         return tables, float(loss), float(count)
 
     def epoch(rng: np.random.Generator) -> Sequence[Block]:
@@ -135,62 +141,120 @@ def problem(
     batch: Chunks, lookup: Any, size: int, method: Method
 ) -> tuple[tuple[Parts, Parts], Callable[[Parts, Parts], Array], Float[Array, ""]]:
     """The rows that a batch needs, its loss as a function of them, and its count of predictions."""
-    window, middle = method.window, slice(method.window, -method.window)
-    offsets = np.arange(batch.lines.shape[1])[:, None] - window - np.arange(method.targets)
-    # The chance that a radius drawn from 1..window takes in a neighbour this far away.
-    reach = np.where(offsets == 0, 0, np.maximum(1 - (abs(offsets) - 1) / window, 0)).astype("f4")
-    linked = batch.lines[..., None] == batch.lines[:, None, middle]
-    if method.cbow:
-        # A mean is not linear in the window, so here each target's radius is drawn.
-        context = (linked & (batch.chance[:, None, :-1] < reach)) * 1.0
-        weights = context.max(1)
-    else:
-        weights = linked * reach
-    targets = objectives.Targets(batch.words[:, middle], weights)
-
+    inputs, targets, hidden_of = (_cbow if method.cbow else _skip_gram)(batch, method.window)
     if method.objective == "softmax":
         outputs, loss = objectives.softmax(targets, size)
     elif method.objective == "hierarchical":
-        outputs, loss = objectives.hierarchical(targets, lookup, method.extra, batch.chance[:, -1:])
+        outputs, loss = _hierarchical(batch, targets, lookup, method)
     else:
         outputs, loss = objectives.contrastive(targets, batch.noise, method.negatives, lookup)
 
-    def loss_of_rows(inputs: Parts, output_rows: Parts) -> Array:
-        return loss(_mean(context, *inputs) if method.cbow else inputs[0], *output_rows)
+    def loss_of_rows(input_rows: Parts, output_rows: Parts) -> Array:
+        return loss(hidden_of(*input_rows), *output_rows)
 
-    return ([batch.words], outputs), loss_of_rows, weights.sum()
+    return ([inputs], outputs), loss_of_rows, targets.weights.sum()
+
+
+def _skip_gram(batch: Chunks, window: int) -> Predictions:
+    """Each input predicts each target, weighted by the chance that its window takes that in."""
+    middle, width = slice(window, -window), batch.words.shape[1]
+    reach = _reach(np.arange(width)[:, None] - np.arange(width)[middle], window)
+    weights = (batch.lines[..., None] == batch.lines[:, None, middle]) * reach
+    return batch.words, objectives.Targets(batch.words[:, middle], weights), lambda rows: rows
+
+
+def _cbow(batch: Chunks, window: int) -> Predictions:
+    """The mean of each target's neighbours predicts it.
+
+    A mean is not linear in the window, so each target's radius is drawn. The arrays are laid out by
+    place in the chunk, and then cut into new chunks. So the targets that share noise words are far
+    apart in the text, and their contexts do not overlap.
+    """
+    words, lines, chance = stored((batch.words.T, batch.lines.T, batch.chance[:, :-1].T))
+    linked = [
+        (lines[at : at + len(chance)] == lines[window:-window])
+        & (chance < _reach(at - window, window))
+        for at in _neighbours(window)
+    ]
+    context, shape = stored(jnp.stack(linked).astype(np.float32)), chance.T.shape
+    weights = jnp.maximum(context[window - 1], context[window])
+    targets = objectives.Targets(words[window:-window].reshape(shape), weights.reshape(shape))
+    return words, targets, lambda rows: _mean(context, rows).reshape(*shape, -1)
+
+
+def _reach(offsets: Any, window: int) -> np.ndarray:
+    """The chance that a radius drawn from 1..window takes in a neighbour this far away."""
+    return np.where(offsets == 0, 0, np.maximum(1 - (abs(offsets) - 1) / window, 0)).astype("f4")
+
+
+def _neighbours(window: int) -> list[int]:
+    """The places in a window, less its middle."""
+    return [at for at in range(2 * window + 1) if at != window]
 
 
 @jax.custom_vjp
 def _mean(
-    context: Float[Array, "chunks inputs targets"], rows: Float[Array, "chunks inputs dim"]
-) -> Float[Array, "chunks targets dim"]:
-    return transposed(context / jnp.maximum(context.sum(1, keepdims=True), 1)) @ rows
+    context: Float[Array, "neighbours targets chunks"], rows: Float[Array, "inputs chunks dim"]
+) -> Float[Array, "targets chunks dim"]:
+    """A sum of shifted copies of the rows. A matrix product would mostly multiply by zero."""
+    shares, rows = stored((context / jnp.maximum(context.sum(0), 1), rows))
+    size = context.shape[1]
+    places = enumerate(_neighbours(len(context) // 2))
+    return stored(reduce(add, (shares[k, ..., None] * rows[at : at + size] for k, at in places)))
 
 
-# As in word2vec, each word of a context gets the whole error, not its share of it.
-_mean.defvjp(
-    lambda context, rows: (_mean(context, rows), context),
-    lambda context, error: (None, context @ error),
-)
+def _mean_backward(context: Array, error: Array) -> tuple[None, Array]:
+    """As in word2vec, each word of a context gets the whole error, not its share of it."""
+    span, inputs = len(context), len(error) + len(context)
+    context = stored(jnp.pad(context, [(0, 0), (span, span), (0, 0)]))
+    error = stored(jnp.pad(error, [(span, span), (0, 0), (0, 0)]))
+    targets = [slice(span - at, span - at + inputs) for at in _neighbours(span // 2)]
+    terms = (context[k, at, :, None] * error[at] for k, at in enumerate(targets))
+    return None, stored(reduce(add, terms))
+
+
+_mean.defvjp(lambda context, rows: (_mean(context, rows), context), _mean_backward)
+
+
+def _hierarchical(
+    batch: Chunks, targets: objectives.Targets, tree: objectives.Huffman, method: Method
+) -> objectives.Problem:
+    """Take the right turn at each node on the word's path down a Huffman tree."""
+    chance, predicting = batch.chance[:, -1:], slice(None)
+    if method.cbow:
+        # A node meets only one hidden vector, so most of a large chunk's product would be wasted.
+        targets = objectives.Targets(*(each.reshape(-1, PATHS_A_CHUNK) for each in targets))
+        chance = chance.repeat(method.targets // PATHS_A_CHUNK, 0)
+    paths, on_paths = objectives.huffman_paths(targets, tree, method.extra, chance)
+    if not method.cbow:
+        # Skip-gram's pairs are symmetric, so at the top a chunk's targets can predict its inputs.
+        # They are fewer, and the product is smaller.
+        targets = objectives.Targets(batch.words, targets.weights.mT)
+        predicting = slice(method.window, -method.window)
+    top, at_top = objectives.huffman_top(targets, tree)
+
+    def loss(hidden: Array, rows: Array, top_rows: Array) -> Array:
+        hidden = hidden.reshape(len(rows), -1, hidden.shape[2])
+        return on_paths(hidden, rows) + at_top(hidden[:, predicting], top_rows)
+
+    return [*paths, *top], loss
 
 
 def _steps(
     tables: Tables,
     batches: Chunks,
-    steps: int,
     rate: Array,
     lookup: Any,
     method: Method,
 ) -> tuple[Tables, Array, Array]:
-    def step(at: Array, state: tuple[Tables, Array, Array]) -> tuple[Tables, Array, Array]:
-        tables, total, count = state
-        batch = Chunks(*(field[at] for field in batches))
+    def step(tables: Tables, batch: Chunks) -> tuple[Tables, Array]:
         ids, loss, predictions = problem(batch, lookup, len(tables[0].rows), method)
         tables, value = adagrad_step(tables, ids, loss, rate)
-        return tables, total + value, count + predictions
+        return tables, jnp.stack([value, predictions])
 
-    return jax.lax.fori_loop(0, steps, step, (tables, jnp.zeros(()), jnp.zeros(())))
+    tables, totals = jax.lax.scan(step, tables, batches)
+    loss, count = totals.sum(0)
+    return tables, loss, count
 
 
 def _prepare(
@@ -198,16 +262,20 @@ def _prepare(
 ) -> tuple[Method, int, Any]:
     """The shape of a chunk, the chunks in a step, and what the objective looks up for a word."""
     cbow = settings.name == "cbow"
-    # With the default window and negatives, skip-gram's products are 32 by 32.
-    targets, extra = (32, 6) if cbow else (22, 10)
+    # With the default window and negatives, skip-gram's products are 32 by 32. CBOW's chunks grow
+    # with the window, so that most of their words are targets.
+    wide = -(-settings.window // 10)
+    targets, extra = (32 * wide, 6 * wide) if cbow else (22, 10)
     extra = max(extra, extra * settings.negatives // 5)
     words_a_step, lookup = 1024, cast(Any, None)
     if settings.objective == "nce":
         lookup = jnp.log(len(noise) * settings.negatives * noise)
     elif settings.objective == "hierarchical":
-        lookup, targets, words_a_step = objectives.huffman(corpus.counts), 10, 512
+        lookup = objectives.huffman(corpus.counts, top=32 if cbow else 64)
+        targets, words_a_step = targets if cbow else 10, 512
         kept = corpus.counts * keep_probabilities(corpus.counts, settings.subsample)[:-1]
-        extra = 16 * (1 + int(targets * np.average(lookup.depths, weights=kept) / 16))
+        paths, unit = (PATHS_A_CHUNK, 4) if cbow else (targets, 16)
+        extra = unit * (1 + int(paths * np.average(lookup.depths, weights=kept) / unit))
     elif settings.objective == "softmax":
         words_a_step = 256
     method = Method(cbow, settings.objective, settings.window, settings.negatives, targets, extra)

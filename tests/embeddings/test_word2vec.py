@@ -17,9 +17,10 @@ DIM, NEGATIVES = 4, 3
 
 def path_of(word, tree):
     """2 * node + turn, for each node above the word."""
-    paths, depths, top = map(np.asarray, tree)
-    first = len(top) - 1 - top.shape[1]
-    high = [2 * (first + node) + (sign < 0) for node, sign in enumerate(top[word]) if sign]
+    paths, depths, exits, ways = map(np.asarray, tree)
+    passing, turns = ways[exits[word]].reshape(2, -1)
+    first = len(exits) - 1 - len(passing)
+    high = [2 * (first + node) + turns[node] for node in np.flatnonzero(passing)]
     return np.array([*paths[word, : depths[word]], *high], int)
 
 
@@ -64,6 +65,7 @@ def textbook(lines, cbow, window, inputs, outputs, predict):
         (False, "hierarchical", 3, 8, 64),
         (False, "softmax", 2, 22, 0),
         (True, "negative", 5, 32, 8),
+        (True, "negative", 7, 4, 2),
         (True, "nce", 2, 5, 8),
         (True, "hierarchical", 3, 8, 64),
         (True, "softmax", 2, 32, 0),
@@ -105,14 +107,16 @@ def test_the_chunked_gradient_is_the_expected_textbook_gradient(
         np.testing.assert_allclose(found, wanted, rtol=2e-4, atol=2e-3)
 
 
-def test_sampled_huffman_paths_have_the_expected_loss_of_whole_ones():
+@pytest.mark.parametrize("cbow", [False, True])
+def test_sampled_huffman_paths_have_the_expected_loss_of_whole_ones(cbow):
     rng = np.random.default_rng(0)
     tree = objectives.huffman(1000 // np.arange(1, 41), top=3)
-    targets = objectives.Targets(rng.integers(40, size=(3, 8)), rng.random((3, 5, 8)))
-    hidden, rows = rng.normal(size=(3, 5, DIM)), jnp.array(rng.normal(size=(40, DIM)))
+    weights = 1.0 * (rng.random((3, 8)) < 0.8) if cbow else rng.random((3, 8, 8))
+    targets = objectives.Targets(jnp.array(rng.integers(40, size=(3, 8))), weights)
+    hidden, rows = rng.normal(size=(3, 8, DIM)), jnp.array(rng.normal(size=(40, DIM)))
 
     def loss(slots, chance):
-        ids, of_rows = objectives.hierarchical(targets, tree, slots, jnp.full((3, 1), chance))
+        ids, of_rows = objectives.huffman_paths(targets, tree, slots, jnp.full((3, 1), chance))
         return of_rows(hidden, *(rows[part] for part in ids))
 
     sampled = jax.jit(jax.vmap(partial(loss, 16)))((np.arange(2000) + 0.5) / 2000)
