@@ -21,6 +21,7 @@ from rntn.embeddings.settings import EmbeddingSettings
 from rntn.embeddings.sparse_adagrad import (
     Block,
     Parts,
+    Steps,
     Tables,
     Trainer,
     adagrad_step,
@@ -51,15 +52,18 @@ def trainer(corpus: Corpus, settings: EmbeddingSettings, start: np.ndarray) -> T
     kinds = [kind for kind in patches(lower, rng) if len(kind)]
     cells_a_patch = cells / sum(map(len, kinds))  # Right for a whole epoch.
 
-    def block(
-        share: np.ndarray, shape: tuple[int, int], seed: int, tables: Tables, rate: float
+    def run(
+        batches: Patches, size: int, tables: Tables, rate: float
     ) -> tuple[Tables, float, float]:
+        tables, loss = compiled(_steps)(tables, batches, rate, settings.x_max)
+        return tables, float(loss), cells_a_patch * size
+
+    def block(share: np.ndarray, shape: tuple[int, int], seed: int) -> Steps:
         padded = np.zeros(shape, share.dtype)
         order = np.random.default_rng(seed).permutation(len(share))
         padded.reshape(-1)[: len(share)] = loaded(share).take(order)
         batches = Patches(*jax.device_put([padded[name] for name in Patches._fields]))
-        tables, loss = compiled(_steps)(tables, batches, rate, settings.x_max)
-        return tables, float(loss), cells_a_patch * len(share)
+        return partial(run, batches, len(share))
 
     def epoch(rng: np.random.Generator) -> Sequence[Block]:
         timed = []

@@ -15,7 +15,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from rntn.overlap import ahead
 from rntn.precision import full_precision
+from rntn.training.devices import Threads
 
 Arrays = TypeVar("Arrays")
 
@@ -30,8 +32,10 @@ Tables = tuple[Table, Table]
 """The words' vectors, and the vectors that they are scored against."""
 Parts = Sequence[Array]
 """Groups of one table's row numbers, or the rows themselves. Slicing one array would cost more."""
-Block = Callable[[Tables, float], tuple[Tables, float, float]]
+Steps = Callable[[Tables, float], tuple[Tables, float, float]]
 """Some steps at a given rate. Gives the new tables, the summed loss, and what it is summed over."""
+Block = Callable[[], Steps]
+"""Makes the batches of some steps. This is the host's work, and any thread may do it."""
 
 
 class Trainer(NamedTuple):
@@ -48,7 +52,12 @@ class Trainer(NamedTuple):
 
 
 MIN_ROUNDS = 6
+_BLOCKS_AHEAD = 12
 _IN_BOUNDS = "promise_in_bounds"
+
+
+def on_cpu() -> bool:
+    return jax.default_backend() == "cpu"
 
 
 def table(rows: np.ndarray, squares: float | np.ndarray) -> Table:
@@ -59,7 +68,7 @@ def table(rows: np.ndarray, squares: float | np.ndarray) -> Table:
 def compiled(function: Callable[..., Any], *static: str) -> Callable[..., Any]:
     """`jax.jit` that donates its first argument and, on a CPU, splits no loop among cores."""
     options: dict[str, Any] = {}
-    if jax.default_backend() == "cpu":
+    if on_cpu():
         options = {
             "xla_cpu_prefer_vector_width": 512,
             "xla_cpu_multi_thread_eigen": False,
@@ -135,12 +144,12 @@ def run_epoch(
     totals = np.zeros((len(blocks), 2))
 
     def work(tables: Tables, share: range) -> Tables:
-        for at in share:
-            tables, totals[at, 0], totals[at, 1] = blocks[at](tables, rates[at])
+        for at, steps in zip(share, _made([blocks[at] for at in share]), strict=True):
+            tables, totals[at, 0], totals[at, 1] = steps(tables, rates[at])
             advance(1 / len(blocks))
         return tables
 
-    if workers == 1 or len(blocks) < workers * MIN_ROUNDS or jax.default_backend() != "cpu":
+    if workers == 1 or len(blocks) < workers * MIN_ROUNDS or not on_cpu():
         tables = work(tables, range(len(blocks)))
     else:
         with ThreadPoolExecutor(workers) as pool:
@@ -151,6 +160,15 @@ def run_epoch(
                 tables, *copies = zip(*jax.block_until_ready(list(merged)), strict=True)
     loss, count = totals.sum(0)
     return tables, float(loss / max(count, 1))
+
+
+def _made(blocks: Sequence[Block]) -> Iterator[Steps]:
+    """An accelerator takes batches faster than one thread can make them."""
+    if on_cpu():
+        yield from (block() for block in blocks)
+    else:
+        with Threads() as pool:
+            yield from (each.result() for each in ahead(map(pool.submit, blocks), _BLOCKS_AHEAD))
 
 
 def _rounds(blocks: int, workers: int, blocks_a_round: int) -> Iterator[list[range]]:

@@ -14,6 +14,7 @@ from operator import iadd
 import numpy as np
 from jaxtyping import Float
 from scipy.sparse import csr_array
+from threadpoolctl import threadpool_limits
 
 from rntn.storage import cores
 
@@ -37,7 +38,8 @@ def truncated_svd(
     parts = [tall[start:stop] for start, stop in pairwise([0, *edges, tall.shape[0]])]
     size, rng = tall.shape[1], np.random.default_rng(seed)
     del tall
-    with ThreadPoolExecutor(min(_PARTS, cores())) as pool:
+    # BLAS's threads spin while they wait, which slows the sparse products and any other process.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(min(_PARTS, cores())) as pool:
 
         def gram(block: Vectors) -> Vectors:
             return reduce(iadd, pool.map(lambda part: part.T @ (part @ block), parts))
@@ -61,9 +63,9 @@ def _largest_eigenpairs(
     while len(projected) < size:
         basis.append(_new_directions(block, basis, min(BLOCK, size - len(projected)), rng))
         block = times(basis[-1])
-        rows = np.hstack([block.T @ each for each in basis])
+        rows = np.hstack([block.T @ each for each in basis[-2:]])  # The rest are zero.
         projected = np.pad(projected, (0, len(rows)))
-        projected[-len(rows) :] = rows  # `eigh` reads only the lower triangle.
+        projected[-len(rows) :, -rows.shape[1] :] = rows  # `eigh` reads only the lower triangle.
         before, values = values, np.linalg.eigvalsh(projected)[::-1][:dim]
         slack = TOLERANCE * values + _ROUNDING * values[0]
         if len(before) == dim and (values - before <= slack).all():

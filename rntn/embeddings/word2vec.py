@@ -21,6 +21,7 @@ from rntn.embeddings.settings import EmbeddingSettings, Objective
 from rntn.embeddings.sparse_adagrad import (
     Block,
     Parts,
+    Steps,
     Tables,
     Trainer,
     adagrad_step,
@@ -76,16 +77,16 @@ def trainer(corpus: Corpus, settings: EmbeddingSettings, start: np.ndarray) -> T
     keep = keep_probabilities(corpus.counts, settings.subsample)
     method, chunks, lookup = _prepare(corpus, settings, noise)
 
-    def block(
-        text: np.ndarray, chosen: np.ndarray, rng: np.random.Generator, tables: Tables, rate: float
-    ) -> tuple[Tables, float, float]:
+    def steps(batches: Chunks, tables: Tables, rate: float) -> tuple[Tables, float, float]:
+        tables, loss, count = compiled(_steps, "method")(tables, batches, rate, lookup, method)
+        return tables, float(loss), float(count)
+
+    def block(text: np.ndarray, chosen: np.ndarray, rng: np.random.Generator) -> Steps:
         padded = np.full(STEPS_A_BLOCK * chunks, len(text) + method.window)  # Past the end.
         padded[: len(chosen)] = chosen
         ids = chunked(text, padded, method)
         batches = batch_of(ids.reshape(STEPS_A_BLOCK, chunks, -1), cumulative, method, rng)
-        run = compiled(_steps, "method")
-        tables, loss, count = run(tables, batches, rate, lookup, method)
-        return tables, float(loss), float(count)
+        return partial(steps, batches)
 
     def epoch(rng: np.random.Generator) -> Sequence[Block]:
         text = filtered(corpus.ids, lambda ids: rng.random(len(ids), np.float32) < keep.take(ids))

@@ -163,12 +163,12 @@ def test_an_epoch_with_two_workers_sees_every_pair_once(embedding):
     counts = []
 
     def counted(block, tables, rate):
-        result = block(tables, rate)
+        result = block()(tables, rate)
         counts.append(result[2])
         return result
 
     watched = trainer._replace(
-        blocks=lambda rng: [partial(counted, b) for b in trainer.blocks(rng)]
+        blocks=lambda rng: [partial(partial, counted, b) for b in trainer.blocks(rng)]
     )
     _, loss = sparse_adagrad.run_epoch(watched, trainer.start, rng, (0, 1), 2, lambda _: None)
     assert len(counts) >= 2 * sparse_adagrad.MIN_ROUNDS
