@@ -60,7 +60,8 @@ def text_command(name: str, description: str) -> argparse.ArgumentParser:
 def opened_input(options: argparse.Namespace, trees: bool = False) -> Iterator[Input]:
     """The command's input. Its content tells its form, unless an option does."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
+        # Each result is flushed. Under PYTHONUNBUFFERED each of its pieces would be too.
+        sys.stdout.reconfigure(encoding="utf-8", write_through=False)
     if trees and (options.tokenized or options.whole_lines or options.text_column):
         raise InputError(
             "trees are taken as they are: leave out --tokenized, --whole-lines and --text-column"

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from rntn.errors import InputError
 from rntn.overlap import in_background
@@ -23,9 +23,10 @@ Text = str | Iterable[str]
 """A string, or its lines: a list, an open file, a column of a table."""
 Unit = tuple[int, list[Sentence]]
 """A line's number, and those of its sentences that make one tree."""
+Item = TypeVar("Item")
 
 _BLOCK_WORDS = 24_000
-_CHARACTERS_A_WORD = 5
+BLOCK_CHARACTERS = 5 * _BLOCK_WORDS
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
@@ -49,8 +50,8 @@ def parse_text(
 
 
 def _units(text: Text, tokenized: bool, whole_lines: bool) -> Iterator[list[Unit]]:
-    limit, source = _BLOCK_WORDS * _CHARACTERS_A_WORD, getattr(text, "source", "<text>")
-    for block in in_blocks(enumerate(_lines(text), 1), lambda item: len(item[1]) + 1, limit, text):
+    lines, source = enumerate(_lines(text), 1), getattr(text, "source", "<text>")
+    for block in in_blocks(lines, lambda item: len(item[1]) + 1, BLOCK_CHARACTERS, text):
         numbers, paragraphs = zip(*block, strict=True)
         split = split_sentences(paragraphs, "whitespace" if tokenized else "treebank")
         units = [
@@ -59,15 +60,20 @@ def _units(text: Text, tokenized: bool, whole_lines: bool) -> Iterator[list[Unit
             for unit in ([sentences] if whole_lines else [[each] for each in sentences])
             if unit
         ]
-        fitting = next((at for at, (_, u) in enumerate(units) if _size(u) > MAX_WORDS), len(units))
-        if fitting:
-            yield units[:fitting]
-        if fitting < len(units):
-            number, unit = units[fitting]
+        yield from within_limit(units, units, source)
+
+
+def within_limit(block: list[Item], units: Iterable[Unit], source: object) -> Iterator[list[Item]]:
+    """The block, which has an item for each unit. A unit that is too long cuts it, and fails."""
+    for at, (line, sentences) in enumerate(units):
+        if (words := sum(len(each.words) for each in sentences)) > MAX_WORDS:
+            if at:
+                yield block[:at]
             raise InputError(
-                f"{source}:{number}: {_size(unit):,} words would be one tree; "
-                f"the limit is {MAX_WORDS:,}"
+                f"{source}:{line}: {words:,} words would be one tree; the limit is {MAX_WORDS:,}"
             )
+    if block:
+        yield block
 
 
 def read_brackets(text: Text | Path, encoding: str = "utf-8") -> Iterator[Block]:
@@ -97,10 +103,6 @@ def _lines(text: Text) -> Iterator[str]:
         if not isinstance(line, str):
             raise InputError(f"item {number} of the text is of type {type(line).__name__}, not str")
         yield line
-
-
-def _size(sentences: Sequence[Sentence]) -> int:
-    return sum(len(sentence.words) for sentence in sentences)
 
 
 def _parsed(parser: Parser, units: Sequence[Unit]) -> Block:

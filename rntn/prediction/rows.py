@@ -2,25 +2,23 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from numbers import Number
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from rntn.errors import InputError
 from rntn.overlap import in_background
+from rntn.parsing.parser import Parser
 from rntn.parsing.shapes import join
+from rntn.parsing.texts import BLOCK_CHARACTERS, within_limit
 from rntn.text.lines import in_blocks, is_paused
 from rntn.text.sentences import Sentence, split_sentences
 from rntn.text.tables import Table
-from rntn.trees.tree import MAX_WORDS
 from rntn.trees.trees import Trees
-
-if TYPE_CHECKING:
-    from rntn.parsing.parser import Parser
 
 Texts = list[list[Sentence]]
 """The sentences of each text of a row."""
 
-_BLOCK_CHARACTERS = 120_000
 _CHARACTERS_A_ROW = 40  # Even an empty row takes memory.
 _MISSING = ("None", "nan", "NaN", "<NA>", "NaT")
 
@@ -57,12 +55,12 @@ def table_rows(table: Table, tokenized: bool = False) -> Iterator[Row]:
         yield Row(each.line, each.texts, each.cells, tokenized or each.tokenized)
 
 
-def parse_rows(parser: "Parser", rows: Iterable[Row], source: object) -> Iterator[ParsedRows]:
+def parse_rows(parser: Parser, rows: Iterable[Row], source: object) -> Iterator[ParsedRows]:
     """Stream the trees of rows. `source` is their file's name, or the `Lines` that they are."""
     return in_background(partial(_parsed, parser), _split(rows, source), partial(is_paused, source))
 
 
-def _parsed(parser: "Parser", block: list[tuple[Row, Texts]]) -> ParsedRows:
+def _parsed(parser: Parser, block: list[tuple[Row, Texts]]) -> ParsedRows:
     trees = None
     if kept := [text for _, texts in block if all(texts) for text in texts]:
         parses = parser.parse([each.words for text in kept for each in text])
@@ -71,16 +69,10 @@ def _parsed(parser: "Parser", block: list[tuple[Row, Texts]]) -> ParsedRows:
 
 
 def _split(rows: Iterable[Row], source: object) -> Iterator[list[tuple[Row, Texts]]]:
-    for block in in_blocks(rows, _size, _BLOCK_CHARACTERS, source):
-        split = _sentences(block)
-        words = [sum(len(each.words) for text in texts for each in text) for texts in split]
-        stop = next((at for at, count in enumerate(words) if count > MAX_WORDS), len(block))
-        yield list(zip(block, split, strict=True))[:stop]
-        if stop < len(block):
-            raise InputError(
-                f"{getattr(source, 'source', source)}:{block[stop].line}: {words[stop]:,} words "
-                f"would be one tree; the limit is {MAX_WORDS:,}"
-            )
+    for block in in_blocks(rows, _size, BLOCK_CHARACTERS, source):
+        split = list(zip(block, _sentences(block), strict=True))
+        units = ((row.line, list(chain.from_iterable(texts))) for row, texts in split)
+        yield from within_limit(split, units, getattr(source, "source", source))
 
 
 def _as_text(item: Any, number: int) -> str:

@@ -25,6 +25,7 @@ from rntn.training.settings import STATE, LoopSettings
 
 FORMAT_VERSION = 2
 OUTPUTS = Path("outputs")
+ADVICE = "Give another out=, or overwrite=true to replace it"
 
 # All that a run of any kind writes. Nothing else in a folder is ever deleted.
 _RESULTS = (
@@ -151,7 +152,7 @@ def _can_take_over(folder: Path, identity: Mapping[str, Any]) -> bool:
 
 
 def _refuse_if_used(folder: Path, identity: Mapping[str, Any]) -> None:
-    advice = "Give another out=, or overwrite=true to replace it"
+    advice = ADVICE
     if _can_take_over(folder, identity):
         advice = f"An earlier release wrote it: continue it with --config-path {folder}. {advice}"
     if (folder / "identity.json").exists():

@@ -138,7 +138,7 @@ class Planner:
         teacher = self._init(data.teacher) if data.teacher else None
         untaught = replace(data, teacher=None, unlabelled=None, unlabelled_words=None, gold_share=0)
         dataset = self._dataset(untaught, settings.split, init, teacher, wants_scores)
-        teaching = teacher and Teaching(teacher.model, teacher.hashes, data, dataset)
+        teaching = Teaching(teacher.model, teacher.hashes, data, dataset) if teacher else None
         settings = replace(settings, task=_task_for(settings.task, dataset))
         task, metrics = self._task(plugins.build(settings.task, Task), dataset)
         _check_fits(settings, task, dataset)

@@ -12,7 +12,7 @@ import numpy as np
 
 from rntn.data.dataset import text_hashes
 from rntn.errors import InputError, RntnError
-from rntn.runs.claiming import FORMAT_VERSION, write_config
+from rntn.runs.claiming import ADVICE, FORMAT_VERSION, write_config
 from rntn.runs.folder import Run, outputs_are_whole, write_predictions
 from rntn.runs.job import Job
 from rntn.runs.migrations import state_from_version_1
@@ -27,8 +27,6 @@ from rntn.training.trial import Trial
 
 log = logging.getLogger(__name__)
 
-_ADVICE = "Give another out=, or overwrite=true to replace it"
-
 
 def is_finished(job: Job) -> bool:
     """Whether a claimed folder holds the whole run already."""
@@ -36,7 +34,7 @@ def is_finished(job: Job) -> bool:
     results = _results(job)
     if results.get("epochs") == wanted and outputs_are_whole(run):
         if results["source"] != job.identity["source"] and not job.settings.continued:
-            raise InputError(f"{job.folder} holds the results of an earlier release. {_ADVICE}")
+            raise InputError(f"{job.folder} holds the results of an earlier release. {ADVICE}")
         return True
     try:
         done = len(run.history)
@@ -44,7 +42,7 @@ def is_finished(job: Job) -> bool:
         return False
     if done > wanted:
         raise InputError(
-            f"{job.folder} has had {done} epochs, more than train.epochs={wanted}. {_ADVICE}"
+            f"{job.folder} has had {done} epochs, more than train.epochs={wanted}. {ADVICE}"
         )
     return False
 

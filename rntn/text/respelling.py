@@ -22,7 +22,7 @@ def respelt(form: str, ids: Mapping[str, int]) -> int:
     """
     if word := meaning(form):
         return ids.get(word, 0)
-    if len(form) > LONGEST:
+    if not 0 < len(form) <= LONGEST:
         return 0
     bare = form.lstrip("#")
     doubled, single = (_DRAWN_OUT.sub(repeat, bare) for repeat in (r"\1\1", r"\1"))

@@ -1,5 +1,4 @@
 import json
-import runpy
 import subprocess
 import sys
 from html.parser import HTMLParser
@@ -183,13 +182,15 @@ def test_mistakes_get_a_message(command, tmp_path):
         rntn.predict(["Good.", float("nan")])
 
 
-def test_typed_text_scores_nearly_as_well_as_the_treebanks_trees(real_data):
+def test_typed_text_scores_nearly_as_well_as_the_treebanks_trees(real_data, monkeypatch):
     real_data("trainDevTestTrees_PTB.zip")
-    script = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "rebuild_bundled.py"))
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "scripts")
+    from bundling.scores import as_ordinary_text
+
     gold, model = rntn.read_sst()["test"], rntn.Predictor().model
     probabilities = model.probabilities(gold)
     on_trees = rntn.accuracies(gold, probabilities)
-    results = rntn.predict(map(script["as_ordinary_text"], gold.sentences()), whole_lines=True)
+    results = rntn.predict(map(as_ordinary_text, gold.sentences()), whole_lines=True)
     probabilities[gold.roots] = [result.probabilities for result in results]
     on_text = rntn.accuracies(gold, probabilities)
     for figure, least in (("fine_root", 46), ("binary_root", 85)):

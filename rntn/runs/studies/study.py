@@ -77,7 +77,7 @@ class Study:
     def folder_of(self, row: str) -> str | None:
         """The folder of a row's first run, as a value for a setting such as `data.teacher`."""
         system = self.train({row: row}).get(row)
-        return system and quoted_path(cast(Run, system.runs[0]).path)
+        return quoted_path(cast(Run, system.runs[0]).path) if system else None
 
     def search(self, rows: Mapping[str, str], space: str) -> dict[str, dict[str, dict[str, float]]]:
         """Give every row the same draws of `search=space`, with a seed that `train` does not use.
