@@ -26,6 +26,7 @@ from rntn.embeddings.sparse_adagrad import (
     Trainer,
     adagrad_step,
     compiled,
+    on_cpu,
     products,
     table,
 )
@@ -33,6 +34,12 @@ from rntn.text.corpus import Corpus
 from rntn.text.spill import loaded
 
 log = logging.getLogger(__name__)
+
+TILES_AND_STRIPS = 1, 32
+"""The most of each in a step."""
+LARGE_STEP = 8, 2048
+"""The same for a large matrix on an accelerator."""
+LARGE_MATRIX = 2**22
 
 
 class Patches(NamedTuple):
@@ -51,11 +58,13 @@ def trainer(corpus: Corpus, settings: EmbeddingSettings, start: np.ndarray) -> T
     log.info(f"{cells:,} cells of co-occurrence counts")
     kinds = [kind for kind in patches(lower, rng) if len(kind)]
     cells_a_patch = cells / sum(map(len, kinds))  # Right for a whole epoch.
+    large = not on_cpu() and cells >= LARGE_MATRIX
+    tiles, strips = LARGE_STEP if large else TILES_AND_STRIPS
 
     def run(
         batches: Patches, size: int, tables: Tables, rate: float
     ) -> tuple[Tables, float, float]:
-        tables, loss = compiled(_steps)(tables, batches, rate, settings.x_max)
+        tables, loss = compiled(_steps, "damped")(tables, batches, rate, settings.x_max, large)
         return tables, float(loss), cells_a_patch * size
 
     def block(share: np.ndarray, shape: tuple[int, int], seed: int) -> Steps:
@@ -69,7 +78,7 @@ def trainer(corpus: Corpus, settings: EmbeddingSettings, start: np.ndarray) -> T
         timed = []
         for kind in kinds:
             size, height = kind["rows"].shape
-            a_step = 1 if height > 1 else int(np.clip(size // 500, 1, 32))
+            a_step = int(np.clip(size // 500, 1, tiles if height > 1 else strips))
             steps = int(np.clip(size // a_step // 128, 8, 64))
             shares = np.array_split(kind, -(-size // (steps * a_step)))
             for share, turn in zip(shares, rng.permutation(len(shares)), strict=True):
@@ -113,10 +122,12 @@ def cost(patches: Patches, x_max: float | Array, words: Parts, contexts: Parts) 
     return jnp.sum(weights * (errors[0] ** 2 + errors[1] ** 2)) / 2
 
 
-def _steps(tables: Tables, batches: Patches, rate: Array, x_max: Array) -> tuple[Tables, Array]:
+def _steps(
+    tables: Tables, batches: Patches, rate: Array, x_max: Array, damped: bool = False
+) -> tuple[Tables, Array]:
     def step(tables: Tables, batch: Patches) -> tuple[Tables, Array]:
         ids = [batch.rows, batch.columns]
-        return adagrad_step(tables, (ids, ids), partial(cost, batch, x_max), rate)
+        return adagrad_step(tables, (ids, ids), partial(cost, batch, x_max), rate, damped)
 
     tables, losses = jax.lax.scan(step, tables, batches)
     return tables, losses.sum()

@@ -84,26 +84,43 @@ def adagrad_step(
     ids: tuple[Parts, Parts],
     loss: Callable[[Parts, Parts], Float[Array, ""]],
     rate: Float[Array, ""],
+    damped: bool = False,
 ) -> tuple[Tables, Float[Array, ""]]:
-    """One step on `loss`, a function of the rows of each table that `ids` names."""
+    """One step on `loss`, a function of the rows of each table that `ids` names.
+
+    A large batch holds a frequent word hundreds of times, and the sum of those gradients would
+    overshoot. A `damped` step goes only as far as they would one after another: see `_pull`.
+    """
     rows = [
         [table.rows.at[part].get(mode=_IN_BOUNDS) for part in parts]
         for table, parts in zip(tables, ids, strict=True)
     ]
     value, gradients = jax.value_and_grad(loss, (0, 1))(*rows)
-    first, second = map(partial(_adagrad, rate=rate), tables, ids, gradients)
+    first, second = map(partial(_adagrad, rate=rate, damped=damped), tables, ids, gradients)
     return (first, second), value
 
 
-def _adagrad(table: Table, ids: Parts, gradients: Parts, rate: Array) -> Table:
+def _adagrad(table: Table, ids: Parts, gradients: Parts, rate: Array, damped: bool) -> Table:
     rows, squares = table
     flat = [(i.ravel(), g.reshape(i.size, -1)) for i, g in zip(ids, gradients, strict=True)]
     for part, gradient in flat:
         squares = squares.at[part].add(jnp.mean(gradient**2, -1), mode=_IN_BOUNDS)
     for part, gradient in flat:
-        scale = -rate * jax.lax.rsqrt(squares.at[part].get(mode=_IN_BOUNDS))
+        after = squares.at[part].get(mode=_IN_BOUNDS)
+        scale = -rate * jax.lax.rsqrt(after)
+        if damped:
+            pull = _pull(after - table.squares.at[part].get(mode=_IN_BOUNDS), after, rate)
+            scale *= -jnp.expm1(-pull) / pull
         rows = rows.at[part].add(scale[:, None] * gradient, mode=_IN_BOUNDS)
     return Table(rows, squares)
+
+
+def _pull(met: Array, squares: Array, rate: Array) -> Array:
+    """λ, where many small steps take a row 1 - exp(-λ) of the way to its optimum.
+
+    It is the step size times the curvature, which `met`, their squared gradients, estimates.
+    """
+    return 1.5 * rate * jax.lax.rsqrt(squares) * met + 1e-6
 
 
 @jax.custom_vjp
@@ -182,14 +199,13 @@ def _rounds(blocks: int, workers: int, blocks_a_round: int) -> Iterator[list[ran
 def merge(versions: Sequence[Table], rate: Float[Array, ""]) -> tuple[Table, ...]:
     """Combine the changes that the later versions made to the first, and give each the result.
 
-    A worker takes a row 1 - exp(-λ) of the way to its optimum, where λ is the step size times the
-    curvature that it met, which the squared gradients estimate. One after another the workers
+    A worker takes a row 1 - exp(-λ) of the way to its optimum. One after another the workers
     would go 1 - exp(-Σλ) of the way. So a rare row's changes are added, a frequent row's averaged.
     """
     base, *copies = versions
     met = jnp.stack([copy.squares - base.squares for copy in copies])
     squares = base.squares + met.sum(0)
-    pulls = 1.5 * rate * jax.lax.rsqrt(squares) * met + 1e-6
+    pulls = _pull(met, squares, rate)
     share = jnp.expm1(-pulls.sum(0)) / jnp.expm1(-pulls).sum(0)
     rows = base.rows + share[:, None] * sum(copy.rows - base.rows for copy in copies)
     return (Table(rows, squares),) * len(versions)

@@ -9,7 +9,7 @@ import math
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from operator import add
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -26,6 +26,7 @@ from rntn.embeddings.sparse_adagrad import (
     Trainer,
     adagrad_step,
     compiled,
+    on_cpu,
     stored,
     table,
 )
@@ -34,6 +35,11 @@ from rntn.text.corpus import LINE_END, Corpus, filtered
 
 MAX_SOFTMAX_WORDS = 20_000
 STEPS_A_BLOCK = 64
+WORDS_A_STEP = {"negative": 1024, "nce": 1024, "hierarchical": 512, "softmax": 256}
+LARGE_STEP = 16_384
+"""The most words in a step of negative sampling on an accelerator."""
+MIN_LARGE_STEPS = 3000
+"""With fewer in all, the vectors are worse than those of small steps."""
 PATHS_A_CHUNK = 4
 """How many of CBOW's targets share one set of slots for their Huffman paths."""
 
@@ -49,6 +55,7 @@ class Method(NamedTuple):
     """Words in a chunk."""
     extra: int
     """Noise words for a chunk, or slots for the Huffman paths that are laid end to end."""
+    damped: bool = False
 
 
 class Chunks(NamedTuple):
@@ -250,7 +257,7 @@ def _steps(
 ) -> tuple[Tables, Array, Array]:
     def step(tables: Tables, batch: Chunks) -> tuple[Tables, Array]:
         ids, loss, predictions = problem(batch, lookup, len(tables[0].rows), method)
-        tables, value = adagrad_step(tables, ids, loss, rate)
+        tables, value = adagrad_step(tables, ids, loss, rate, method.damped)
         return tables, jnp.stack([value, predictions])
 
     tables, totals = jax.lax.scan(step, tables, batches)
@@ -268,17 +275,18 @@ def _prepare(
     wide = -(-settings.window // 10)
     targets, extra = (32 * wide, 6 * wide) if cbow else (22, 10)
     extra = max(extra, extra * settings.negatives // 5)
-    words_a_step, lookup = 1024, cast(Any, None)
+    lookup: Any = None
     if settings.objective == "nce":
         lookup = jnp.log(len(noise) * settings.negatives * noise)
     elif settings.objective == "hierarchical":
         lookup = objectives.huffman(corpus.counts, top=32 if cbow else 64)
-        targets, words_a_step = targets if cbow else 10, 512
+        targets = targets if cbow else 10
         kept = corpus.counts * keep_probabilities(corpus.counts, settings.subsample)[:-1]
         paths, unit = (PATHS_A_CHUNK, 4) if cbow else (targets, 16)
         extra = unit * (1 + int(paths * np.average(lookup.depths, weights=kept) / unit))
-    elif settings.objective == "softmax":
-        words_a_step = 256
     method = Method(cbow, settings.objective, settings.window, settings.negatives, targets, extra)
-    # A small corpus still gets many steps.
-    return method, max(1, min(words_a_step, len(corpus.ids) // 1000) // targets), lookup
+    words = min(WORDS_A_STEP[settings.objective], len(corpus.ids) // 1000)  # Many steps an epoch.
+    large = min(LARGE_STEP, len(corpus.ids) * settings.epochs // MIN_LARGE_STEPS)
+    if not on_cpu() and settings.objective == "negative" and large > 2 * WORDS_A_STEP["negative"]:
+        method, words = method._replace(damped=True), large
+    return method, max(1, words // targets), lookup
