@@ -4,17 +4,15 @@ import logging
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from rntn.errors import InputError
 from rntn.storage import cache_dir, digest, locked
 
 log = logging.getLogger(__name__)
 
-Thing = TypeVar("Thing")
 
-
-def cached(
+def cached[Thing](
     kind: str,
     key: Any,
     make: Callable[[Path | None], Thing],

@@ -1,7 +1,7 @@
 """Keeping compiled programs between commands."""
 
 import os
-import zlib
+from compression import zstd
 from contextlib import suppress
 from pathlib import Path
 
@@ -58,10 +58,8 @@ def repair(folder: Path) -> None:
 
 
 def _is_whole(program: bytes) -> bool:
-    if program.startswith(b"\x28\xb5\x2f\xfd"):
-        return True  # JAX prefers Zstandard where it is installed. Python 3.11 cannot read that.
     try:
-        zlib.decompress(program)
-    except zlib.error:
+        zstd.decompress(program)
+    except zstd.ZstdError:
         return False
     return True

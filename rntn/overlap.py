@@ -3,15 +3,11 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _THREADS = 2
 
 
-def ahead(
+def ahead[Item](
     items: Iterable[Item], count: int, paused: Callable[[], bool] = lambda: False
 ) -> Iterator[Item]:
     """The items, each given only when `count` later ones have been made.
@@ -31,7 +27,7 @@ def ahead(
     yield from queue
 
 
-def in_background(
+def in_background[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], paused: Callable[[], bool]
 ) -> Iterator[Result]:
     """`map`, with the next results made in other threads. The caller's thread reads `items`."""

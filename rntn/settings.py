@@ -3,14 +3,13 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import Annotated, Any, TypeVar, cast, get_args, get_type_hints
+from typing import Annotated, Any, cast, get_args, get_type_hints
 
 from annotated_types import Ge, Lt
 
 from rntn.errors import InputError
 
 Config = dict[str, Any]
-Schema = TypeVar("Schema")
 
 Seed = Annotated[int, Ge(0), Lt(2**32)]
 File = Annotated[str, "file"]
@@ -42,7 +41,7 @@ def no_such_key(path: Sequence[str], valid: Sequence[str]) -> str:
     return f"there is no setting {'.'.join(path)!r}; the choices there are {', '.join(valid)}"
 
 
-def validated(schema: type[Schema], values: Mapping[str, Any], where: str = "") -> Schema:
+def validated[Schema](schema: type[Schema], values: Mapping[str, Any], where: str = "") -> Schema:
     """Build a dataclass from a config, or say what is wrong with every bad key and value."""
     import pydantic  # Opening a model needs this module, but not pydantic's 0.1 s.
 

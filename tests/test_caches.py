@@ -3,7 +3,7 @@
 import hashlib
 import os
 import threading
-import zlib
+from compression import zstd
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -15,7 +15,7 @@ from rntn.errors import InputError
 
 @pytest.mark.parametrize("damage", ["no time", "cut off", "empty"])
 def test_the_compilation_cache_works_again_after_a_kill(tmp_path, damage):
-    cache, program = LRUCache(str(tmp_path), max_size=2**20), zlib.compress(bytes(range(256)))
+    cache, program = LRUCache(str(tmp_path), max_size=2**20), zstd.compress(bytes(range(256)))
     cache.put("kept", program)
     compilation.repair(tmp_path)
     cache.put("killed", program)

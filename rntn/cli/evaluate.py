@@ -132,5 +132,5 @@ def _print(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     cells = [[printable(str(cell)) for cell in row] for row in (header, *rows)]
     first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
     for name, *values in cells:
-        print(name.ljust(first), *map(str.rjust, values, widths), sep="  ")
+        print(name.ljust(first), *map(str.rjust, values, widths, strict=True), sep="  ")
     print()

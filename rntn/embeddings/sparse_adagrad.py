@@ -8,7 +8,7 @@ threads of the C programs, this gives the same result every time. An accelerator
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,8 +18,6 @@ from jaxtyping import Array, Float
 from rntn.overlap import ahead
 from rntn.precision import full_precision
 from rntn.training.devices import Threads
-
-Arrays = TypeVar("Arrays")
 
 
 class Table(NamedTuple):
@@ -96,7 +94,9 @@ def adagrad_step(
         for table, parts in zip(tables, ids, strict=True)
     ]
     value, gradients = jax.value_and_grad(loss, (0, 1))(*rows)
-    first, second = map(partial(_adagrad, rate=rate, damped=damped), tables, ids, gradients)
+    first, second = map(
+        partial(_adagrad, rate=rate, damped=damped), tables, ids, gradients, strict=True
+    )
     return (first, second), value
 
 
@@ -140,7 +140,7 @@ def transposed(matrices: Float[Array, "n i j"]) -> Float[Array, "n j i"]:
     return stored(matrices.mT)
 
 
-def stored(arrays: Arrays) -> Arrays:
+def stored[Arrays](arrays: Arrays) -> Arrays:
     """The same arrays, computed once and kept. XLA would compute them again in each loop."""
     return jax.lax.optimization_barrier(arrays)
 

@@ -72,7 +72,7 @@ def _largest_eigenpairs(
             break
     weights = np.linalg.eigh(projected)[1][:, ::-1][:, :dim].astype(np.float32)
     shares = np.split(weights, range(BLOCK, len(weights), BLOCK))
-    return values, reduce(iadd, map(np.matmul, basis, shares))
+    return values, reduce(iadd, map(np.matmul, basis, shares, strict=True))
 
 
 def _new_directions(

@@ -34,7 +34,11 @@ class Features:
         tagged = self.tags or self.stemmer == "wordnet" or self.lexicon == "sentiwordnet"
         tags = pos_tags(tuple(tokens)) if tagged else [""] * len(tokens)
         words = list(map(_normalise, tokens))
-        stems = words if self.stemmer == "none" else list(map(stemmer(self.stemmer), words, tags))
+        stems = (
+            words
+            if self.stemmer == "none"
+            else list(map(stemmer(self.stemmer), words, tags, strict=True))
+        )
 
         bag = dict.fromkeys(stems, 1.0)
         for n in range(2, self.ngrams + 1):
@@ -45,7 +49,7 @@ class Features:
             bag |= {f"{stem}\t{tag}": 1.0 for stem, tag in zip(stems, tags, strict=True)}
         if self.lexicon != "none":
             totals = {"\tpositive": 0.0, "\tnegative": 0.0}
-            for polarity in filter(None, map(lexicon(self.lexicon), words, tags)):
+            for polarity in filter(None, map(lexicon(self.lexicon), words, tags, strict=True)):
                 totals["\tpositive" if polarity > 0 else "\tnegative"] += abs(polarity)
             bag |= totals
         return bag

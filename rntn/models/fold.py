@@ -7,7 +7,7 @@ and the next window starts at the first of them. So one compiled shape serves tr
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -19,7 +19,7 @@ from rntn.models.residuals import Residuals
 from rntn.precision import full_precision
 from rntn.trees.batches import Layout
 
-States: TypeAlias = Any
+type States = Any
 """A pytree of arrays with a leading axis of rows."""
 Compose = Callable[[Any, States, States, Any], States]
 """`compose(shared, left, right, given)`. It treats each row alone, as a `vmap`ped function does."""

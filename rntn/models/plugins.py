@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -20,8 +20,6 @@ from rntn.errors import InputError
 from rntn.fingerprint import fingerprint_of, import_root
 from rntn.settings import Config, validated
 from rntn.storage import cache_dir, digest, read_json, write_json
-
-Part = TypeVar("Part")
 
 _OURS = re.compile(
     r"rntn\.([A-Z]\w*|(models|tasks)\.[\w.]+|training\.callbacks\.\w+|training\.optimizers\.\w+)"
@@ -76,7 +74,7 @@ def _settings(part: Any) -> list[dataclasses.Field[Any]]:
     return [each for each in dataclasses.fields(part) if each.name not in others]
 
 
-def build(section: Mapping[str, Any], base: type[Part], **from_data: Any) -> Part:
+def build[Part](section: Mapping[str, Any], base: type[Part], **from_data: Any) -> Part:
     """The object that a section of a config, or of a saved model, describes."""
     found = find(section["_target_"], base)
     if field := getattr(found, "named_by", None):

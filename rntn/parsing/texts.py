@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from rntn.errors import InputError
 from rntn.overlap import in_background
@@ -23,7 +23,6 @@ Text = str | Iterable[str]
 """A string, or its lines: a list, an open file, a column of a table."""
 Unit = tuple[int, list[Sentence]]
 """A line's number, and those of its sentences that make one tree."""
-Item = TypeVar("Item")
 
 _BLOCK_WORDS = 24_000
 BLOCK_CHARACTERS = 5 * _BLOCK_WORDS
@@ -63,7 +62,9 @@ def _units(text: Text, tokenized: bool, whole_lines: bool) -> Iterator[list[Unit
         yield from within_limit(units, units, source)
 
 
-def within_limit(block: list[Item], units: Iterable[Unit], source: object) -> Iterator[list[Item]]:
+def within_limit[Item](
+    block: list[Item], units: Iterable[Unit], source: object
+) -> Iterator[list[Item]]:
     """The block, which has an item for each unit. A unit that is too long cuts it, and fails."""
     for at, (line, sentences) in enumerate(units):
         if (words := sum(len(each.words) for each in sentences)) > MAX_WORDS:

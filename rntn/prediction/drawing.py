@@ -138,7 +138,7 @@ def _told(look: Look, label: int, shares: list[float], names: tuple[str, ...]) -
         likeliest = sorted(sorted(range(len(names)), key=lambda at: -shares[at])[:MOST_CLASSES])
         shares, names = [shares[at] for at in likeliest], tuple(names[at] for at in likeliest)
     bars = [_bar(round(1000 * share), round(_BAR * share)) for share in shares]
-    return verdict, "\n".join(map(add, _aligned(names), bars))
+    return verdict, "\n".join(map(add, _aligned(names), bars, strict=True))
 
 
 @lru_cache(2**11)

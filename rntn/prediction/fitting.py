@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 from rntn.errors import InputError
 from rntn.models.ensemble import AnyModel, Ensemble
@@ -15,10 +14,8 @@ from rntn.trees.trees import Trees
 
 log = logging.getLogger(__name__)
 
-AnyRow = TypeVar("AnyRow", Row, Record)
 
-
-def checked_row(model: AnyModel, row: AnyRow) -> AnyRow:
+def checked_row[AnyRow: (Row, Record)](model: AnyModel, row: AnyRow) -> AnyRow:
     """The row itself, which has two texts for a model of pairs, and one for any other."""
     texts = len(row.texts)
     if model.task.pairs and texts != 2:

@@ -55,7 +55,9 @@ def _numbers(result: LabelledTree, colour: bool) -> list[str]:
     shares = outputs.max(axis=1, keepdims=True) if len(names) > MOST_CLASSES else outputs
     labels = map(_labels(names, colour).__getitem__, result.tree.labels.tolist())
     cells = _PERCENTS.take((100 * shares).round().astype(int), mode="clip")
-    return list(map(add, labels, cells.view(f"U{4 * cells.shape[1]}").ravel().tolist()))
+    return list(
+        map(add, labels, cells.view(f"U{4 * cells.shape[1]}").ravel().tolist(), strict=True)
+    )
 
 
 @cache

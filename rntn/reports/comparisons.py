@@ -118,7 +118,7 @@ def _shared_folds(first: System, second: System, split: str, metric: str) -> lis
     for side, system in enumerate((first, second)):
         answers = chain(system.answers(split, metric), repeat(None))
         scores, repeats = system.scores(split, metric), map(repeat_of, system.runs)
-        for result in map(_Result, repeats, scores, answers, system.hashes(split)):
+        for result in map(_Result, repeats, scores, answers, system.hashes(split), strict=False):
             folds[next(names)][side].append(result)
     return [(a, b) for a, b in folds.values() if a and b and all(_alike(a[0], r) for r in a + b)]
 

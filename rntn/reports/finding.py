@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from rntn.reports.answers import recomputed
 from rntn.reports.trials import Trial, flattened, identity_of
 from rntn.runs.folder import Run
 from rntn.storage import digest
-
-T = TypeVar("T", bound=Trial)
 
 
 class LeftOut(NamedTuple):
@@ -48,7 +46,7 @@ def find_runs(folder: Path) -> tuple[list[Run], list[LeftOut]]:
     return list(finished.values()), left_out
 
 
-def distinct(runs: Sequence[T]) -> tuple[list[T], list[LeftOut]]:
+def distinct[T: Trial](runs: Sequence[T]) -> tuple[list[T], list[LeftOut]]:
     """One system's runs, less those that repeat another's predictions: their seed was not used."""
     kept, left_out = [], []
     by_scores: dict[str, list[T]] = defaultdict(list)

@@ -174,7 +174,7 @@ class Report:
         ]
         files = {
             "report.md": "\n".join([*summary, *map(tables.to_markdown, self.tables)]),
-            "report.tex": "\n".join(map(latex.to_latex, self.tables, labels)),
+            "report.tex": "\n".join(map(latex.to_latex, self.tables, labels, strict=True)),
             "report.html": page.page(name, self.summary, self._counts(), body),
             "report.csv": tables.to_csv(self.rows),
             "runs.csv": tables.to_csv(self.runs),

@@ -200,7 +200,7 @@ class Multirun:
             )
         try:
             returns = launcher.launch(overrides, initial_job_idx=jobs[0].number)
-        except (RntnError, OSError):
+        except RntnError, OSError:
             raise
         except Exception as error:  # A worker was killed, or Slurm cancelled a job.
             reason = str(error).strip().partition("\n")[0]

@@ -4,12 +4,10 @@ import codecs
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 from rntn.errors import InputError
 from rntn.storage import codec, not_text
-
-Item = TypeVar("Item")
 
 MAX_LINE_CHARACTERS = 2_000_000
 _READ_BYTES = 1 << 18
@@ -67,7 +65,7 @@ def is_paused(lines: object) -> bool:
     return isinstance(lines, Lines) and lines.paused
 
 
-def in_blocks(
+def in_blocks[Item](
     items: Iterable[Item], size: Callable[[Item], int], limit: int, lines: object
 ) -> Iterator[list[Item]]:
     """Group items up to a total size, or until the `lines` that they come from pause.

@@ -125,7 +125,12 @@ def checked_rows(
             continue
         yield from ((blank, [""]) for blank in blanks)
         blanks = range(0)
-        if has_header and len(keys) > 1 and all(map(_same_name, cells, keys)) and len(cells) > 1:
+        if (
+            has_header
+            and len(keys) > 1
+            and all(map(_same_name, cells, keys, strict=False))
+            and len(cells) > 1
+        ):
             continue
         if not width <= len(cells) <= widest or "".join(cells[width:]).strip():
             raise InputError(

@@ -125,7 +125,7 @@ def open_table(
         yield Table(header, separator, places, _records(rows, places, header, path), has_header)
 
 
-def _lines(path: Path, encoding: str, setting: str) -> Generator[str, None, None]:
+def _lines(path: Path, encoding: str, setting: str) -> Generator[str]:
     """The file's lines with their ends. One that is longer than a row may be comes in pieces."""
     with reading(path, encoding=encoding, setting=setting, newline="") as file:
         for number, line in enumerate(iter(lambda: file.readline(MAX_ROW_CHARACTERS), ""), 1):

@@ -29,7 +29,6 @@ _TYPOGRAPHY = str.maketrans(
 _BACKWARD_APOSTROPHE = re.compile(r"(?<=\w)[`´](?=\w)")
 _FUSED = frozenset({"cannot", "gimme", "gonna", "gotta", "lemme", "wanna"})
 _WHOLE = re.compile(r"<\w+>|-[LR][RSC]B-|'\d0s|'em|'til|n't|'(?:s|d|m|ll|re|ve)|``|''", re.I)
-# No possessive quantifiers: early releases of Python 3.11 get them wrong.
 _FULL_STOP = re.compile(r"(?<![\w.])((?:\w+\.)*\w+|)\.(?![\w.])")
 _MISSING_SPACE = re.compile(r"(?<=[a-z]{2}\.)(?=[A-Z])")
 _INITIALS = re.compile(r"(?:[A-Za-z]{1,2}\.)+[A-Za-z]|[A-HJ-Z]")

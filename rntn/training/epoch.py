@@ -143,7 +143,7 @@ class Trainer:
         """Each batch as a stack of one. Whole batches set the order, so spreading keeps it."""
 
         def pack(sampler: BatchSampler) -> list[Batch]:
-            return list(map(sampler.pack, members[:, None], sampler.capacity(members)))
+            return list(map(sampler.pack, members[:, None], sampler.capacity(members), strict=True))
 
         whole = pack(self.sampler.whole)
         stacks = pack(self.sampler) if self.mesh else whole

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import jax
 import numpy as np
@@ -17,13 +17,12 @@ from rntn.training.devices import Threads
 
 log = logging.getLogger(__name__)
 
-State = TypeVar("State")
 Line = dict[str, Any]
 """A line of history: `epoch`, `loss`, `train_seconds`, `seconds`, and what `evaluate` gave."""
 
 
 @dataclass(eq=False)
-class Training(Generic[State]):
+class Training[State]:
     """One run's progress: its state, its history and the weights of its best epoch."""
 
     state: State
@@ -116,11 +115,13 @@ class Training(Generic[State]):
             self.checkpoint.save({"state": self.state, "best": self.best}, history)
 
 
-Starts = dict[Training[State], tuple[State, int]]
+type Starts[State] = dict[Training[State], tuple[State, int]]
 """For each run that is to train an epoch: its state, and the number of that epoch."""
 
 
-def fit(training: Training[State], epoch: Callable[[State, int], tuple[State, float]]) -> None:
+def fit[State](
+    training: Training[State], epoch: Callable[[State, int], tuple[State, float]]
+) -> None:
     """Resume a run and train it to its end. `epoch(state, number)` counts from 1."""
     training.resume()
     fit_together([training], lambda starts: [epoch(*starts[training])])
@@ -128,7 +129,7 @@ def fit(training: Training[State], epoch: Callable[[State, int], tuple[State, fl
         raise training.error
 
 
-def fit_together(
+def fit_together[State](
     trainings: Sequence[Training[State]],
     epoch: Callable[[Starts[State]], Sequence[tuple[State, float]]],
     overlap: bool = False,

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -19,7 +19,7 @@ from rntn.models.plugins import find
 from rntn.training.settings import Hyperparameters, OptimizerSettings
 from rntn.trees.batches import Batch
 
-Transformation: TypeAlias = optax.GradientTransformation
+type Transformation = optax.GradientTransformation
 
 
 def adagrad(learning_rate: float, eps: float = 1e-6) -> Transformation:
@@ -44,7 +44,7 @@ def corenlp_adagrad(learning_rate: float, eps: float = 1e-3) -> Transformation:
         )
         return steps, squares
 
-    return Transformation(optax.tree.zeros_like, update)  # type: ignore[arg-type]
+    return optax.GradientTransformation(optax.tree.zeros_like, update)  # type: ignore[arg-type]
 
 
 _BY_NAME = {

@@ -144,4 +144,4 @@ def written_tags(trees: Trees) -> list[str]:
     categories = np.where(trees.feature("pair"), PAIR, trees.feature("category"))
     places = (trees.positions - trees.sentence_starts + 1)[trees.head_words]
     columns = values, categories, trees.feature("relation"), places * (trees.head_words >= 0)
-    return list(map(tag, *(column.tolist() for column in columns)))
+    return list(map(tag, *(column.tolist() for column in columns), strict=True))

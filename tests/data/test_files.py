@@ -217,7 +217,7 @@ def test_phrase_rows_stay_with_their_sentence(load):
 
 def test_dependency_trees_keep_their_labels_when_reshaped_or_parsed(load):
     word = "{}\t{}\t_\tX\t_\t_\t{}\tdep\t_\t_\n".format
-    crossing = "".join(map(word, [1, 2, 3, 4], "abcd", [3, 4, 0, 3]))
+    crossing = "".join(map(word, [1, 2, 3, 4], "abcd", [3, 4, 0, 3], strict=True))
     text = f"# label = pos\n{crossing}\n# label = neg\n{word(1, 'e', 0)}"
     for override in ("data.shape=gold", "data.shape=right", "data.trees=parser"):
         data = load("data.class_names=[neg,pos]", override, train=text, dev="(0 A b c d)")

@@ -7,6 +7,11 @@ from rntn.settings import validated
 
 
 @pytest.fixture(scope="session")
+def gensim():
+    return pytest.importorskip("gensim.models", reason="scripts/setup_gensim installs gensim")
+
+
+@pytest.fixture(scope="session")
 def embedding():
     """Settings of a kind, with some of its defaults changed."""
     defaults = {}

@@ -6,7 +6,6 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -120,8 +119,8 @@ def test_compression_is_found_under_any_name(read):
 
 @pytest.mark.parametrize("binary", [False, True])
 @pytest.mark.parametrize("words", [["the", "", "1", "#"], ["", "the", "1", "#"]])
-def test_gensims_empty_word_loads_and_is_written_again(tmp_path, binary, words):
-    theirs, path = KeyedVectors(3), tmp_path / "v.vec"
+def test_gensims_empty_word_loads_and_is_written_again(gensim, tmp_path, binary, words):
+    theirs, path = gensim.KeyedVectors(3), tmp_path / "v.vec"
     theirs.add_vectors(words, MATRIX)
     theirs.save_word2vec_format(str(path), binary=binary)
     assert_same(ours := read_vectors(path), words)
@@ -149,10 +148,10 @@ def test_rows_that_are_not_wanted_cost_no_memory(read):
 
 
 @pytest.mark.parametrize("name", ["g.txt", "g.bin", "g.glove", "g.vec.gz"])
-def test_gensim_reads_ours_and_we_read_its(tmp_path, name):
+def test_gensim_reads_ours_and_we_read_its(gensim, tmp_path, name):
     path, is_binary, no_header = tmp_path / name, name == "g.bin", name == "g.glove"
     write_vectors(WordVectors(WORDS, MATRIX), path)
-    theirs = KeyedVectors.load_word2vec_format(path, binary=is_binary, no_header=no_header)
+    theirs = gensim.KeyedVectors.load_word2vec_format(path, binary=is_binary, no_header=no_header)
     assert_same(WordVectors(theirs.index_to_key, theirs.vectors))
     path.unlink()
     theirs.save_word2vec_format(str(path), binary=is_binary, write_header=not no_header)

@@ -6,7 +6,6 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -28,8 +27,8 @@ def vectors():
 
 
 @pytest.fixture(scope="module")
-def peer(vectors):
-    peer = KeyedVectors(vectors.dim)
+def peer(vectors, gensim):
+    peer = gensim.KeyedVectors(vectors.dim)
     peer.add_vectors(WORDS, vectors.matrix)
     return peer
 

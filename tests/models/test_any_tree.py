@@ -224,7 +224,7 @@ def test_pairs_match_recursion(classes, seed):
             logits.append(affine(head["output"], sigmoid(affine(head["hidden"], compared))))
         if classes:
             return np.array(logits), -log_softmax(logits, 1)[[0, 1], gold["labels"]].sum()
-        return np.array(logits), sum(map(scores_loss, logits, gold["targets"]))
+        return np.array(logits), sum(map(scores_loss, logits, gold["targets"], strict=True))
 
     batch = packed(pairs, WORDS, targets=task.targets(pairs))
     logits, loss, grads = run(network, *weights, batch, hyper(), task=task)

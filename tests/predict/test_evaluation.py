@@ -209,7 +209,7 @@ def test_many_classes_take_memory_only_for_labelled_nodes(runs, monkeypatch):
 
 def test_a_regressor_gives_scores(tmp_path, command):
     scores = [0.8, 0.1, 0.25, 0.95, 0.3, 0.05]
-    run = trained(tmp_path, "\n".join(map(flat, scores, SENTENCES)), "task=regress")
+    run = trained(tmp_path, "\n".join(map(flat, scores, SENTENCES, strict=True)), "task=regress")
     predicted = np.array([row["score"] for row in rntn.predict_rows(SENTENCES, run)])
     result = rntn.evaluate(run, save("scores.csv", SENTENCES, scores))
     assert [result.metrics[name] for name in ("pearson", "spearman", "mse")] == pytest.approx(

@@ -146,7 +146,7 @@ def regressor(gold, *predictions):
     trees = sentences(len(gold)).with_labels(np.full(len(gold), -1)).with_features(target=gold)
     seeds = [{"seed": seed} if predictions[1:] else {} for seed in range(len(predictions))]
     runs = [{"test": (trees, each[:, None])} for each in predictions]
-    return System("regressor", list(map(Predicted.of, runs, seeds)))
+    return System("regressor", list(map(Predicted.of, runs, seeds, strict=True)))
 
 
 @pytest.mark.parametrize(

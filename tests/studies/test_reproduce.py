@@ -97,7 +97,7 @@ def test_a_study_of_real_valued_scores_names_every_difference(tmp_path):
         guesses = rng.normal(gold, noise, (4, len(gold)))[..., None]
         splits = [{"dev": (trees, each), "test": (trees, each)} for each in guesses]
         configs = [{"seed": seed, "optimizer": {"lr": noise}} for seed in range(4)]
-        return System(name, list(map(Predicted.of, splits, configs)))
+        return System(name, list(map(Predicted.of, splits, configs, strict=True)))
 
     good, poor = regressor("good", 0.2), regressor("poor", 1.0)
     published, metrics = "Child-sum Tree-LSTM (Tai et al. 2015)", ("pearson", "mse")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from rntn.reports.cells import decimals, evidence_text, score_text, title
 from rntn.reports.comparisons import compare
@@ -34,7 +34,6 @@ from rntn.text.nltk_data import MissingDataError
 log = logging.getLogger(__name__)
 
 Systems = dict[str, System]
-T = TypeVar("T")
 
 _QUICK = parsed(
     "data=sample seed=0,1 train.epochs=2 "
@@ -102,7 +101,7 @@ class Study:
         runs = self._each(rows, lambda row: self.store.fitted(row, self._shared(common), sentences))
         return {name: System(name, [run], run.metrics["chosen"]) for name, run in runs.items()}
 
-    def few(self, rows: Mapping[str, T], *names: str) -> dict[str, T]:
+    def few[T](self, rows: Mapping[str, T], *names: str) -> dict[str, T]:
         """In quick mode only the named rows, since each new shape costs a compilation."""
         return {name: rows[name] for name in (names if self.quick else rows)}
 
@@ -188,7 +187,7 @@ class Study:
         own = parsed(common) if isinstance(common, str) else common
         return own | (_QUICK if self.quick else {}) | self.user
 
-    def _each(self, rows: Mapping[str, str], make: Callable[[Overrides], T]) -> dict[str, T]:
+    def _each[T](self, rows: Mapping[str, str], make: Callable[[Overrides], T]) -> dict[str, T]:
         made = {}
         for name, row in rows.items():
             log.info("%s: %s", self.name, name)
