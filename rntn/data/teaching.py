@@ -71,8 +71,8 @@ class Teaching:
         train = self.dataset.train
         blocks = (np.arange(len(train))[each] for each in _blocks(len(train)))
         parts = [
-            self._labelled(each.content_hash, lambda x=each: x)
-            for each in map(train.select, blocks)
+            self._labelled(train.select(each).content_hash, partial(train.select, each))
+            for each in blocks
         ]
         parts += map(self._of_corpus, self.data.corpora)
         trees = Trees.concatenate(parts)

@@ -125,12 +125,12 @@ def _most_alike(texts: Iterable[Text], counts: Counter[str], limit: int) -> list
     # A plain mean would favour the shortest texts, whose means vary most.
     order = np.argsort(-totals / (sizes + 10), kind="stable")
 
-    def text(at: int) -> Text:
+    def text_at(at: int) -> Text:
         own = ids[bounds[at] : bounds[at + 1]].tolist()
         stops = [-1, *compress(count(), (not each for each in own))]
         return [[words[i] for i in own[start + 1 : stop]] for start, stop in pairwise(stops)]
 
-    return list(map(text, order[np.cumsum(sizes[order]) <= limit].tolist()))
+    return list(map(text_at, order[np.cumsum(sizes[order]) <= limit].tolist()))
 
 
 def _likeness(

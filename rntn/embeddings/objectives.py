@@ -163,7 +163,8 @@ def huffman(counts: Int[np.ndarray, " words"], top: int = 64) -> Huffman:
             total += weights[child]
         weights[size + node] = total
     above, top = np.array(turn_to, np.int32), min(top, size // 2)
-    (words, at), steps = np.tile(np.arange(size), (2, 1)), []
+    words: np.ndarray = np.arange(size)
+    at, steps = words, []
     (depths, exits), first = np.zeros((2, size), np.int32), size - 1 - top
     while len(words):
         steps.append(np.zeros(size, np.int32))

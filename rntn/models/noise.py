@@ -70,7 +70,7 @@ class Noise(NamedTuple):
 
 def fold_in(seeds: UInt32[ArrayLike, "*a"], data: ArrayLike) -> UInt32[Array, "*b"]:
     """New seeds, by MurmurHash3's finaliser."""
-    x = seeds + (jnp.asarray(data).astype(jnp.uint32) + 1) * jnp.uint32(0x9E3779B9)
+    x = jnp.asarray(seeds) + (jnp.asarray(data).astype(jnp.uint32) + 1) * jnp.uint32(0x9E3779B9)
     x = (x ^ x >> 16) * jnp.uint32(0x85EBCA6B)
     x = (x ^ x >> 13) * jnp.uint32(0xC2B2AE35)
     return x ^ x >> 16

@@ -140,7 +140,7 @@ def _stored(sources: Sequence[Any]) -> tuple[str, Trees, Float[np.ndarray, "scor
     trees, rows = zip(*(run.scored(split) for run in runs), strict=True)
     if len({each.content_hash for each in trees}) > 1:
         raise InputError(f"these runs have different {split} sets: give one with --file")
-    return split, trees[0], np.divide(sum(rows), len(rows))
+    return split, trees[0], np.mean(rows, axis=0)
 
 
 def _agree(outputs: np.ndarray, stored: np.ndarray) -> bool:

@@ -94,9 +94,9 @@ def print_scores(predictor: rntn.Predictor, tweets: Path | None, peer: bool) -> 
         results = predictor([x.format(word) for x in SLOTS[group][:3] for word in words.split()])
         polar_ones = [each.text for each in results if each.label_name != "neutral"]
         print(f"of {len(results)} plain texts with {group}, not neutral: {polar_ones}")
-    texts = [text for text, _ in polar]
-    tagged = [f"@best_fan {text} https://example.com/awful" for text in texts]
-    moved = np.abs(scorers["rntn"](tagged) - scorers["rntn"](texts))
+    plain = [text for text, _ in polar]
+    tagged = [f"@best_fan {text} https://example.com/awful" for text in plain]
+    moved = np.abs(scorers["rntn"](tagged) - scorers["rntn"](plain))
     print(f"a handle and a link move {np.sum(moved > 1e-4)} of {len(moved)} scores")
 
 
