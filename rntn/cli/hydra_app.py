@@ -18,7 +18,7 @@ from omegaconf import OmegaConf
 from rntn.cli import COMMANDS
 from rntn.cli.streams import safe
 from rntn.compilation import keep_compiled
-from rntn.config.adapter import application, logging_restored
+from rntn.config.adapter import application, help_unchecked, logging_restored
 from rntn.config.compose import App, explained
 from rntn.config.overrides import quoted
 from rntn.errors import InputError, RntnError
@@ -171,6 +171,7 @@ def complete(arguments: Sequence[str]) -> None:
             app.opened() as loader,
             explained(app, []),
             env_override({"COMP_LINE": f"rntn {rest}"}),
+            help_unchecked(),
         ):
             application(loader).shell_completion(app.main_config, list(arguments))
     finally:

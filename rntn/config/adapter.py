@@ -1,5 +1,6 @@
 """All that rntn uses of Hydra's and OmegaConf's private names. Written for Hydra 1.3."""
 
+import argparse
 import copy
 import io
 import logging
@@ -315,6 +316,15 @@ def logging_restored(names: Sequence[str] = ()) -> Iterator[None]:
 def application(loader: Loader) -> Any:
     """Hydra's own object for an app, which prints configs, help and completions."""
     return Hydra(loader.name, loader)
+
+
+@contextmanager
+def help_unchecked() -> Iterator[None]:
+    """Lets Hydra build its own argument parser, whose lazy help text Python 3.14 refuses."""
+    from unittest.mock import patch
+
+    with patch.object(argparse.ArgumentParser, "_check_help"):
+        yield
 
 
 def job_context(loader: Loader, config: DictConfig) -> HydraContext:

@@ -27,7 +27,7 @@ _GRIDS: dict[str, tuple[Any, str, tuple[float, ...]]] = {
     "nb": (MultinomialNB(), "alpha", (0.1, 0.3, 1.0, 3.0, 10.0)),
     # The dual solver takes ten times as long once phrases are weighted by their counts.
     "svm": (LinearSVC(dual=False, tol=1e-3), "C", (0.03, 0.1, 0.3)),
-    "logistic": (LogisticRegression(max_iter=1000), "C", (0.03, 0.1, 0.3, 1.0)),
+    "logistic": (LogisticRegression(max_iter=1000), "alpha", (30.0, 10.0, 3.0, 1.0)),
 }
 
 

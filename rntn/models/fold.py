@@ -25,7 +25,7 @@ Compose = Callable[[Any, States, States, Any], States]
 """`compose(shared, left, right, given)`. It treats each row alone, as a `vmap`ped function does."""
 
 
-@partial(jax.jit, static_argnames=("compose", "plain"), inline=True)
+@partial(jax.jit, static_argnames=("compose", "plain"), inline=jax.Inline.JAX_EARLY)
 def fold(
     compose: Compose, shared: Any, leaves: States, given: Any, layout: Layout, plain: bool = False
 ) -> States:

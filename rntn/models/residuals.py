@@ -29,7 +29,7 @@ class Residuals:
     @classmethod
     def of(cls, compose: Callable[..., Any], shared: Any, *nodes: Any) -> "Residuals":
         """`nodes` have the shapes of a whole batch's left children, right children and inputs."""
-        vjp = jax.jit(partial(jax.vjp, compose), inline=True)
+        vjp = jax.jit(partial(jax.vjp, compose), inline=jax.Inline.JAX_EARLY)
         trace = jax.make_jaxpr(lambda *inputs: vjp(*inputs)[1])
         whole = trace(shared, *nodes)
         fewer = trace(shared, *jax.tree.map(lambda rows: rows[1:], nodes))

@@ -165,13 +165,14 @@ class Examples:
             first_leaf = row[np.arange(len(nodes)) - 2 * (lengths - 1)]
             features["head"] = np.where(features["head"] < 0, -1, first_leaf + features["head"])
         leaf_words = np.zeros((count, size), np.int32)
-        leaf_words[batch[leaves], row[leaves]] = self.word_ids[trees.starts[nodes[leaves]]]
+        leaf_batches, places = batch[leaves], trees.starts.take(nodes[leaves])
+        leaf_words[leaf_batches, row.take(leaves)] = self.word_ids.take(places)
         labels, targets = padded(trees.labels[nodes], UNLABELLED), self.targets[nodes]
         known = has_target(targets)
         targets[~known] = 0
         inputs = None
         if self.inputs:
-            words = np.split(trees.starts[nodes[leaves]], np.bincount(batch[leaves]).cumsum()[:-1])
+            words = np.split(places, np.bincount(leaf_batches).cumsum()[:-1])
             inputs = jax.tree.map(_padded_stack, *(self.inputs(x, size) for x in words))
         distinct, slots = _distinct(leaf_words.reshape(-1, parts * size), capacity.words)
         return Batch(

@@ -51,11 +51,12 @@ def reshaped(trees: Trees, shape: Shape) -> Trees:
     base = lengths.max() + 1
     gold, ours = starts * base + trees.lengths[unbroken], new.starts * base + lengths
     _, shared, in_new = np.intersect1d(gold, ours, assume_unique=True, return_indices=True)
-    new.labels[in_new] = trees.labels[unbroken[shared]]
+    in_old: np.ndarray = unbroken[shared]
+    new.labels[in_new] = trees.labels[in_old]
     features = {}
     for name in trees.features.keys() & {"target", "category", "pair", "row", "whole"}:
         features[name] = new.feature(name, trees.features[name].shape[1:])
-        features[name][in_new] = trees.features[name][unbroken[shared]]
+        features[name][in_new] = trees.features[name][in_old]
     return new.with_features(**features)
 
 

@@ -22,6 +22,7 @@ from support import QUICK
 import rntn
 from rntn import InputError, Run
 from rntn.cli.main import main
+from rntn.config.adapter import help_unchecked
 from rntn.config.compose import App
 from rntn.runs.multirun import run_sweep
 
@@ -312,7 +313,8 @@ def test_a_calling_hydra_app_keeps_its_state(toy, monkeypatch):
     quiet = "hydra/job_logging=none", "hydra/hydra_logging=none"
     monkeypatch.setattr(sys, "argv", ["outer.py", "hydra.job.name=outer", *quiet])
     theirs.__module__ = "__main__"
-    hydra.main(config_path=None, config_name="train", version_base="1.2")(theirs)()
+    with help_unchecked():
+        hydra.main(config_path=None, config_name="train", version_base="1.2")(theirs)()
     assert len(toy.trained) == 3
 
 

@@ -41,7 +41,7 @@ def on_disk(array):
 
 def random_corpus(tokens):
     ids = np.random.default_rng(0).integers(-1, 3000, tokens, np.int32)
-    return Corpus.from_ids(list(map(str, range(3000))), np.append(ids, -1))
+    return Corpus.from_ids(list(map(str, range(3000))), np.append(ids, np.int32(-1)))
 
 
 @pytest.mark.parametrize(("name", "phrases"), [("glove", False), ("sgns", True), ("lsa", False)])

@@ -130,6 +130,7 @@ def test_it_resumes_within_an_epoch(tuned, settings, tmp_path, monkeypatch, stop
     gc.collect()
     stopped, others = [], {x.unsafe_buffer_pointer() for x in jax.live_arrays() if x.ndim == 2}
     monkeypatch.setattr(stepwise, "SECONDS_BETWEEN_SAVES", 0)
+    monkeypatch.setattr(epoch, "_FEW_STEPS", 2)
     monkeypatch.setattr(epoch, "_steps", counted)
     for _ in stops:
         with pytest.raises(KeyboardInterrupt):

@@ -73,7 +73,7 @@ def hyper(**values):
     """Hyperparameters with everything off but the given ones."""
     usual = settings()
     names = hyperparameters(usual.optimizer, usual.schedule, usual.regularise, usual.train)
-    neutral = {"tensor_lr_scale": 1.0, "steps": 100.0, "optimizer": {}}
+    neutral = {"tensor_lr_scale": 1.0, "root_weight": 1.0, "steps": 100.0, "optimizer": {}}
     return dict.fromkeys(names, 0.0) | vars(FinetuneSettings()) | neutral | values
 
 

@@ -128,6 +128,7 @@ def test_pretrained_vectors_have_a_rate_of_their_own_and_no_l2():
     "values",
     [
         {"length_power": -0.7},
+        {"root_weight": 3.0},
         {"label_smoothing": 0.2},
         {"class_weights": np.float32([3, 0, 1, 0.5, 2])},
     ],
@@ -138,11 +139,13 @@ def test_the_loss_weighs_and_smooths_as_its_settings_say(values):
     batch = batch_of(forest := forest_of("mixed"))
     logits = reference.forward("rnn", *weights, forest, IDS)[0]
     total, smoothing = 0, values.get("label_smoothing", 0)
-    for z, label, length in zip(log_softmax(logits, 1), batch.labels, batch.lengths, strict=False):
+    nodes = zip(log_softmax(logits, 1), batch.labels, batch.lengths, strict=False)
+    for node, (z, label, length) in enumerate(nodes):
         if label >= 0:
             weight = (
                 length ** values.get("length_power", 0.0)
                 * values.get("class_weights", [1] * 5)[label]
+                * values.get("root_weight", 1.0) ** (node in batch.roots)
             )
             total -= weight * ((1 - smoothing) * z[label] + smoothing * z.mean())
     assert_close(run(network, *weights, batch, hyper(**values))[1], total)

@@ -69,7 +69,9 @@ def runs(tmp_path_factory):
 def test_three_classes_are_scored_against_merged_probabilities():
     five = np.array([each.probabilities for each in rntn.predict(TEXTS, whole_lines=True)])
     predicted = np.stack([five[:, :2].sum(1), five[:, 2], five[:, 3:].sum(1)]).argmax(0)
-    per_class = metrics.precision_recall_fscore_support(GOLD, predicted, zero_division=0)
+    per_class = metrics.precision_recall_fscore_support(
+        GOLD, predicted, average=None, zero_division=0
+    )
     for labels, options in [
         (NAMES, {}),
         ([-1, 0, 1], {}),

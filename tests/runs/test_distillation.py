@@ -15,7 +15,7 @@ from rntn.errors import InputError
 from rntn.runs.job import Planner
 
 SMALL = "data=sample", "model=rnn", "model.dim=8"
-EXTRA = ["The plot is wonderful.", "A dull zebra. Very bad!", "The acting is not awful"]
+EXTRA = ["The plot is wonderful.", "A dull zebra. Very bad stripes!", "The acting is not awful"]
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +36,7 @@ def planned(teacher, *overrides):
 def test_targets_mix_the_teacher_with_the_gold_label_of_the_same_phrase(teacher, text):
     job = planned(teacher, f"data.unlabelled={text}", "data.gold_share=0.25")
     train, trees = job.dataset.train, job.teaching.trees()
-    assert "A dull zebra . Very bad !" in map(" ".join, trees.sentences()[len(train) :])
+    assert "A dull zebra . Very bad stripes !" in map(" ".join, trees.sentences()[len(train) :])
     gold = {}
     for node, label in enumerate(train.labels):
         gold.setdefault(" ".join(train.phrase(node)).lower(), []).append(np.eye(5)[label])

@@ -124,8 +124,8 @@ def test_all_rows_of_all_studies_compose_and_inputs_go_only_where_needed(jobs, t
         "data=sample",
         "seed=3,4",
         f"embedding.corpus={corpus}",
-        f"embedding.path={vectors}",
         "data.unlabelled=null",
+        f"embedding.path={vectors}",
     ]
     names = [name for name in STUDIES if name not in ("sick", "features")]
     studies = rntn.reproduce(*names, overrides=overrides, out=tmp_path)
