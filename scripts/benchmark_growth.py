@@ -1,4 +1,4 @@
-"""Time each feature on an input and on ten times that input, as a command and from Python.
+"""Time training with each feature, on an input and on ten times that input: command and Python.
 
     pip install '.[pretrained]'
     python scripts/benchmark_growth.py [--rows bilstm distil]
@@ -53,8 +53,6 @@ class Row(NamedTuple):
 
 
 ROWS = {
-    "words": Row(trees, 8544, "data.train={}"),
-    "table": Row(table, 8544, "data.train={}"),
     "bilstm": Row(trees, 8544, "data.train={} encoder=bilstm"),
     "frozen": Row(trees, 854, f"data.train={{}} encoder=pretrained encoder.name={MINILM}"),
     "distil": Row(reviews, 400, "data=sst5 data.teacher=bundled data.unlabelled={}"),

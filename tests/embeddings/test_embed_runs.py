@@ -3,9 +3,11 @@
 import json
 import subprocess
 import sys
+from unittest import mock
 
 import numpy as np
 import pytest
+from support import as_accelerator
 
 import rntn
 from rntn import Corpus, InputError, WordVectors
@@ -58,6 +60,20 @@ def test_every_method_finds_the_topics(topics, embedding, tmp_path, name, change
     assert purity(vectors) > 0.95
     if name != "lsa":
         assert history(tmp_path)[-1]["loss"] < history(tmp_path)[0]["loss"]
+
+
+@pytest.mark.parametrize("name", ["sgns", "cbow", "glove"])
+@pytest.mark.slow
+def test_an_accelerators_large_steps_find_the_topics(topics, embedding, monkeypatch, name):
+    monkeypatch.setattr("rntn.embeddings.word2vec.MIN_LARGE_STEPS", 50)
+    monkeypatch.setattr("rntn.embeddings.glove.LARGE_MATRIX", 0)
+    corpus, settings = rntn.read_corpus(topics), embedding(name, dim=10, epochs=15)
+    with (
+        as_accelerator(),
+        mock.patch.object(sparse_adagrad, "_pull", wraps=sparse_adagrad._pull) as pull,
+    ):
+        assert purity(training.train_vectors(corpus, settings)) > 0.95
+    assert pull.called
 
 
 def test_another_process_makes_the_same_vectors_and_another_seed_does_not(overrides, tmp_path):

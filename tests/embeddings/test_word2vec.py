@@ -183,3 +183,19 @@ def test_merging_adds_a_rare_rows_changes_and_averages_a_frequent_ones():
     merged = sparse_adagrad.merge([base, one, other], 0.5)[0]
     np.testing.assert_allclose(merged.rows[:, 0], [4, 2, 1], rtol=1e-3)
     np.testing.assert_allclose(merged.squares, [1.0002, 2e6 - 1, 1e6], rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("copies", "damped", "low", "high"),
+    [(1, True, 0.047, 0.05), (900, True, 0.6, 0.7), (900, False, 14, 15)],
+)
+def test_a_damped_step_does_not_overshoot_a_row_that_repeats(copies, damped, low, high):
+    """The row starts at 0, and its optimum is 1."""
+    tables = tuple(sparse_adagrad.table(np.zeros((1, 1), np.float32), 100) for _ in range(2))
+    ids = [np.zeros(copies, int)], []
+
+    def loss(rows, _):
+        return jnp.sum((rows[0] - 1) ** 2) / 2
+
+    (moved, _), _ = sparse_adagrad.adagrad_step(tables, ids, loss, 0.5, damped)
+    assert low < moved.rows[0, 0] < high

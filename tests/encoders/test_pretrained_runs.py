@@ -52,6 +52,13 @@ def settings(folder):
     )
 
 
+@pytest.fixture(scope="module", autouse=True)
+def several_calls_an_epoch():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(epoch, "_FEW_STEPS", 2)
+        yield
+
+
 @pytest.fixture(scope="module")
 def tuned(folder, settings):
     return rntn.train(*settings, *TUNED, f"out={folder}/tuned")
@@ -130,7 +137,6 @@ def test_it_resumes_within_an_epoch(tuned, settings, tmp_path, monkeypatch, stop
     gc.collect()
     stopped, others = [], {x.unsafe_buffer_pointer() for x in jax.live_arrays() if x.ndim == 2}
     monkeypatch.setattr(stepwise, "SECONDS_BETWEEN_SAVES", 0)
-    monkeypatch.setattr(epoch, "_FEW_STEPS", 2)
     monkeypatch.setattr(epoch, "_steps", counted)
     for _ in stops:
         with pytest.raises(KeyboardInterrupt):
