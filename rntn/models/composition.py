@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from rntn.models.composer import Composer, Features, NaryComposer, Word
-from rntn.models.fold import States, children_of, fold, take
+from rntn.models.fold import States, children_of, fold, take, where_rows
 from rntn.models.methods import Variables, call, reads_syntax, with_constants
 from rntn.models.noise import Noise, fold_in
 from rntn.trees.batches import Batch
@@ -182,8 +182,7 @@ def _by_row(batch: Batch, name: str, none: int) -> Int[Array, " rows"]:
 
 def _take_or_zeros(tree: Any, rows: Int[Array, " n"]) -> Any:
     """The given rows, and zeros for -1."""
-    masked = jax.vmap(lambda row, values: jnp.where(row >= 0, values, 0))
-    return jax.tree.map(partial(masked, rows), take(tree, jnp.maximum(rows, 0)))
+    return where_rows(rows >= 0, take(tree, jnp.maximum(rows, 0)))
 
 
 def _rows(tree: Any, rows: slice) -> Any:

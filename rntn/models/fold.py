@@ -13,7 +13,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, ArrayLike, Int
+from jaxtyping import Array, ArrayLike, Bool, Int
 
 from rntn.models.residuals import Residuals
 from rntn.precision import full_precision
@@ -56,6 +56,12 @@ def children_of(states: States, children: Int[np.ndarray, "n 2"]) -> tuple[State
 def take(states: States, rows: Int[ArrayLike, " n"]) -> States:
     in_bounds: Any = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
     return jax.tree.map(lambda array: jnp.asarray(array).at[rows].get(**in_bounds), states)
+
+
+def where_rows(chosen: Bool[Array, " n"], states: States) -> States:
+    """Zeros in the rows that are not chosen."""
+    masked = jax.vmap(lambda is_chosen, row: jnp.where(is_chosen, row, 0))
+    return jax.tree.map(partial(masked, chosen), states)
 
 
 @full_precision()
@@ -110,23 +116,39 @@ def _backward(compose: Compose, saved: Any, direct: States) -> tuple[Any, ...]:
         own, parents = _read((direct, layout.parents), start, count)
         return jax.tree.map(jnp.add, own, take(passed_down, parents))
 
-    def pull(passed_down: States, start: Any, count: int) -> tuple[Any, ...]:
+    def pullback(start: Any, count: int) -> Callable[[States], tuple[Any, ...]]:
         inputs = _inputs(states, given, layout, start, count)
-        pullback = residuals.pullback(_read(kept, start, count), shared, *inputs)
-        return pullback(cotangents(passed_down, size + start, count))
+        return residuals.pullback(_read(kept, start, count), shared, *inputs)
 
-    def step(index: Array, passed_down: States) -> States:
-        start = _start(layout, layout.turns - 1 - index)
-        _, left, right, _ = pull(passed_down, start, layout.window)
-        return _write(passed_down, jax.tree.map(_interleave, left, right), 2 * start)
+    def step(index: Array, carry: tuple[States, Any, Array]) -> tuple[States, Any, Array]:
+        passed_down, total, following = carry
+        turn = layout.turns - 1 - index
+        start, first = _start(layout, turn), take(layout.starts, turn)
+        pull = pullback(start, layout.window)
+        to_parents = cotangents(passed_down, size + start, layout.window)
+        _, left, right, _ = pull(to_parents)
+        if by_window:  # Windows overlap. A node counts in the one where its children were ready.
+            nodes = start + jnp.arange(layout.window)
+            own = where_rows((first <= nodes) & (nodes < following), to_parents)
+            total = jax.tree.map(jnp.add, total, pull(own)[0])
+        return _write(passed_down, jax.tree.map(_interleave, left, right), 2 * start), total, first
 
-    passed_down = lax.fori_loop(0, layout.turns, step, jax.tree.map(jnp.zeros_like, direct))
-    # The weights' gradient comes last, as one large product over all nodes.
-    to_shared, _, _, to_given = pull(passed_down, 0, size)
-    return to_shared, cotangents(passed_down, 0, size), to_given, None
+    # The weights' gradient comes last, as one large product over all nodes, unless the states are
+    # so large that gathering them again would cost more.
+    by_window = _outweighs(_read(states, 0, layout.window), shared)
+    zeros = jax.tree.map(jnp.zeros_like, (direct, shared if by_window else None))
+    passed_down, total, _ = lax.fori_loop(0, layout.turns, step, (*zeros, jnp.int32(size)))
+    to_shared, _, _, to_given = pullback(0, size)(cotangents(passed_down, size, size))
+    return total if by_window else to_shared, cotangents(passed_down, 0, size), to_given, None
 
 
 _fold.defvjp(_forward, _backward)
+
+
+def _outweighs(window: States, shared: Any) -> bool:
+    """Never on an accelerator, where each operation in a loop has a cost."""
+    of_window, of_weights = (sum(map(jnp.size, jax.tree.leaves(x))) for x in (window, shared))
+    return jax.default_backend() == "cpu" and of_window > 2 * of_weights
 
 
 def _buffer(leaves: States) -> States:

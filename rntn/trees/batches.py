@@ -151,7 +151,7 @@ class Examples:
         Each run of `parts` batches has the same `words`: those that occur in any of them.
         """
         trees, count, size = self.trees, len(members), capacity.leaves
-        placed = Placed.of(trees, members, size)
+        placed = Placed.of(trees, members, size, by_depth=capacity.fixed_steps > 0)
         nodes, batch, row, padded = placed.nodes, placed.batch, placed.row, placed.by_node
         sizes, lengths = np.where(members == NO_TREE, 0, trees.sizes[members]), trees.lengths[nodes]
         layout = placed.layout(trees, capacity.window, capacity.fixed_steps)

@@ -1,7 +1,7 @@
 """Laying binary trees out for the fold.
 
 The fold works on a buffer of rows: `size` rows for the leaves, then as many for the inner nodes,
-deepest first, so that every node comes after its children. Unused rows are padding.
+each after its children. Unused rows are padding.
 """
 
 from dataclasses import dataclass
@@ -59,12 +59,15 @@ class Placed:
     size: int
 
     @classmethod
-    def of(cls, trees: Trees, members: Members, size: int) -> "Placed":
+    def of(cls, trees: Trees, members: Members, size: int, by_depth: bool) -> "Placed":
+        """Deep nodes come first: `by_depth` in the batch, as `most_windows` needs, or in a tree."""
         count, sizes = len(members), np.where(members == NO_TREE, 0, trees.sizes[members])
         nodes = ranges(trees.offsets[members.ravel()], sizes.ravel())
         batch, is_inner = np.repeat(np.arange(count), sizes.sum(1)), ~trees.is_leaf[nodes]
         halves = 2 * batch + is_inner
-        order = argsort(halves * size + is_inner * (size - 1 - trees.depths[nodes]))
+        depths = trees.depths[nodes]
+        levels = depths if by_depth else _stretched(depths, sizes[sizes > 0], size)
+        order = argsort(halves * size + is_inner * (size - 1 - levels))
         row = np.empty_like(nodes)
         row[order] = ranges(np.tile([0, size], count), np.bincount(halves, minlength=2 * count))
         return cls(nodes, batch, ranges(np.zeros(count, int), sizes.sum(1)), row, count, size)
@@ -111,6 +114,19 @@ def most_windows(trees: Trees, members: Members, window: int) -> Int[np.ndarray,
     levels = np.repeat(np.arange(len(members)), sizes.sum(1)) << 32 | trees.depths[nodes]
     levels, widths = np.unique(levels[~trees.is_leaf[nodes]], return_counts=True)
     return np.bincount(levels >> 32, -(-widths // window), len(members)).astype(int)
+
+
+def _stretched(
+    depths: Int[np.ndarray, " n"], sizes: Int[np.ndarray, " trees"], levels: int
+) -> Int[np.ndarray, " n"]:
+    """Each tree's depths, spread over all `levels`.
+
+    Few trees reach a batch's greatest depths, so windows there would be nearly empty. This lets
+    the shallow trees fill them. Each tree has its own phase, or all roots would come together.
+    """
+    heights = np.maximum.reduceat(depths, sizes.cumsum() - sizes).clip(1)
+    phases = (np.arange(len(sizes)) * 0.618 % 1 * levels).astype(int)
+    return (depths * levels + phases.repeat(sizes)) // heights.repeat(sizes)
 
 
 def _windows(

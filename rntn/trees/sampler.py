@@ -107,7 +107,9 @@ class BatchSampler:
 
     @cached_property
     def _usual(self) -> Capacity:
-        trial = self.epoch(np.random.default_rng(0))
+        # A small data set needs several epochs to show how its batches vary.
+        rng = np.random.default_rng(0)
+        trial = np.vstack([self.epoch(rng) for _ in range(-(-32 // self.steps))])
         trial = trial if self.parts == 1 else self._dealt(trial)[0]
         usual = self._usual_sizes(trial)
         if jax.default_backend() == "cpu":
@@ -203,7 +205,7 @@ def _doubled(size: int, needed: int) -> int:
 def _window(leaves: int) -> int:
     """On an accelerator each step has a cost, so windows are wide. On a CPU each row has one."""
     if jax.default_backend() == "cpu":
-        return min(_round_up(leaves / 36, 8), 64)
+        return min(_round_up(leaves / 24, 8), 128)
     return min(_round_up(leaves / 6, 8), 1024)
 
 

@@ -80,7 +80,7 @@ class SkeletonTrees:
         self, members: Members, placed: Placed, size: int, window: int, fixed_steps: int
     ) -> Skeleton:
         """`placed` is where the batches have the nodes of `source`."""
-        own = Placed.of(self.binary, self.sentences(members), size)
+        own = Placed.of(self.binary, self.sentences(members), size, by_depth=fixed_steps > 0)
         leaves = np.flatnonzero(self.binary.is_leaf[own.nodes])
         owners = np.repeat(own.row[leaves], np.diff(leaves, append=len(own.row)))
         last = np.append(leaves[1:], len(own.row)) - 1

@@ -21,7 +21,7 @@ from engine import (
     setup,
 )
 from hypothesis import given, settings
-from support import forests
+from support import as_trees, forests
 
 from rntn.models import residuals
 from rntn.models.encoders.words import rows_of
@@ -54,6 +54,17 @@ def test_outputs_and_gradients_match_recursion(name, shape):
 @pytest.mark.slow
 def test_random_forests_match_recursion(name, forest):
     assert_matches_reference(name, forest)
+
+
+@pytest.mark.parametrize("window", [4, 24])
+@pytest.mark.parametrize("name", ["rnn", "mvrnn"])
+def test_a_full_buffer_gives_the_gradients_of_a_roomy_one(name, window):
+    """The last windows then start early. With 24, the weights' gradient is summed by window."""
+    network, *weights = setup(name)
+    forest = forest_of("mixed")
+    full = Capacity(len(as_trees(forest).words), 16, window)
+    expected = run(replace(network, plain_autodiff=True), *weights, batch_of(forest), hyper())
+    assert_close(run(network, *weights, batch_of(forest, full), hyper())[1:], expected[1:])
 
 
 @pytest.mark.slow
@@ -95,7 +106,7 @@ def test_plain_autodiff_agrees_and_has_forward_mode(name):
 
 @pytest.mark.parametrize(
     ("name", "kept"),
-    [("rnn", [(3,)]), ("rntn", [(3,), (3, 6)]), ("vecavg", [])],
+    [("rnn", [(3,)]), ("rntn", [(3,), (6, 3)]), ("vecavg", [])],
 )
 def test_the_fold_keeps_what_follows_a_product_and_nothing_cheaper(name, kept, monkeypatch):
     """The RNN keeps its tanh, and the RNTN its Jacobian S x too. Neither keeps x = [b; c]."""
