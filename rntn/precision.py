@@ -1,7 +1,8 @@
-"""The precision of matrix products on accelerators."""
+"""The precision of matrix products."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import jax
 
@@ -15,3 +16,11 @@ def full_precision() -> Iterator[None]:
     """
     with jax.default_matmul_precision(jax.default_matmul_precision.value or "highest"):
         yield
+
+
+def has_bfloat16() -> bool:
+    """Whether the device multiplies bfloat16 itself. Other CPUs are faster in float32."""
+    if jax.default_backend() != "cpu":
+        return True
+    features = Path("/proc/cpuinfo")
+    return features.exists() and "bf16" in features.read_text()

@@ -4,8 +4,8 @@
     python scripts/benchmark_encoder.py
 
 Ours is `experiment=roberta_tree`, with its Tree-LSTM and a loss at every node. The peer only
-classifies sentences. It has bfloat16, batches of equal length and fused Adam, and like ours it
-leaves the table of pieces frozen and has no dropout on attention weights.
+classifies sentences. It has batches of equal length and fused Adam. Like ours it uses bfloat16 if
+the CPU has it, leaves the table of pieces frozen and has no dropout on attention weights.
 """
 
 import argparse
@@ -19,6 +19,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from rntn.config.compose import compose
 from rntn.models.encoders.pieces import as_text
+from rntn.precision import has_bfloat16
 from rntn.runs.job import Job, Planner
 from rntn.runs.provenance import processor
 from rntn.runs.trials import Trials
@@ -52,7 +53,7 @@ def theirs(job: Job, steps: int) -> Steps:
         for chosen in batches[len(batches) // steps // 2 :: len(batches) // steps][:steps]:
             batch = tokenizer.pad({"input_ids": [pieces[at] for at in chosen]}, return_tensors="pt")
             labels = torch.tensor(train.labels[train.roots[chosen]], dtype=torch.long)
-            with torch.autocast("cpu", torch.bfloat16):
+            with torch.autocast("cpu", torch.bfloat16, enabled=has_bfloat16()):
                 loss = model(**batch, labels=labels).loss
             loss.backward()
             optimizer.step()

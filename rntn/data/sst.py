@@ -1,10 +1,14 @@
 """The Stanford Sentiment Treebank (Socher et al. 2013), labelled by Mechanical Turk workers."""
 
 import zipfile
+from pathlib import Path
 
 import numpy as np
 
+from rntn.data.kept import cached_trees
 from rntn.downloads import Download, fetch
+from rntn.fingerprint import fingerprint
+from rntn.storage import file_hash
 from rntn.text.labels import SCALES
 from rntn.trees.ptb import parse_trees
 from rntn.trees.trees import UNLABELLED, Trees
@@ -25,11 +29,16 @@ def read_sst() -> dict[str, Trees]:
     >>> len(rntn.read_sst()["train"])  # doctest: +SKIP
     8544
     """
-    with zipfile.ZipFile(fetch(ARCHIVE)) as archive:
-        return {
-            split: parse_trees(archive.read(f"trees/{split}.txt").decode(), f"{split}.txt", 5)
-            for split in ("train", "dev", "test")
-        }
+    path = fetch(ARCHIVE)
+    return {split: _parsed(path, split) for split in ("train", "dev", "test")}
+
+
+def _parsed(path: Path, split: str) -> Trees:
+    def parse(_: Path | None) -> Trees:
+        with zipfile.ZipFile(path) as archive:
+            return parse_trees(archive.read(f"trees/{split}.txt").decode(), f"{split}.txt", 5)
+
+    return cached_trees("treebanks", [file_hash(path), split, fingerprint("rntn.trees.ptb")], parse)
 
 
 def to_binary(trees: Trees) -> Trees:

@@ -13,9 +13,9 @@ import numpy as np
 from jaxtyping import Float, UInt64
 
 from rntn.bundled import parser_file
-from rntn.cache import cached
 from rntn.data.corpora import corpus_hash, corpus_path
 from rntn.data.dataset import Dataset
+from rntn.data.kept import cached_trees
 from rntn.data.settings import DataSettings
 from rntn.data.unlabelled import Text, read_texts, repeats
 from rntn.errors import InputError
@@ -24,7 +24,7 @@ from rntn.models.model import Model
 from rntn.parsing.parser import Parser
 from rntn.parsing.shapes import join
 from rntn.progress import progress
-from rntn.storage import digest, file_hash, read_arrays, write_arrays
+from rntn.storage import digest, file_hash
 from rntn.tasks.classify import Classify
 from rntn.tasks.schemes import Sources, listing, merged
 from rntn.text.labels import class_sources
@@ -37,7 +37,6 @@ log = logging.getLogger(__name__)
 
 TEXTS_A_BLOCK = 2048
 """Labels are cached by the block, so a kill loses one at most, and more text reuses the others."""
-_FILE = "trees.safetensors"
 
 Targets = Float[np.ndarray, "nodes *classes"]
 
@@ -112,13 +111,8 @@ class Teaching:
             outputs = self.teacher.predict(made := trees())
             return made.with_features(target=outputs if self.teacher.class_names else outputs[:, 0])
 
-        return cached(
-            "labels",
-            [list(self.hashes), key, fingerprint("rntn.models.model", "rntn.parsing.parser")],
-            make,
-            lambda folder: Trees.from_arrays(read_arrays(folder / _FILE)[0]),
-            lambda made, folder: write_arrays(folder / _FILE, made.to_arrays()),
-        )
+        code = fingerprint("rntn.models.model", "rntn.parsing.parser")
+        return cached_trees("labels", [list(self.hashes), key, code], make)
 
     def _sources(self) -> Sources | None:
         theirs, ours = list(self.teacher.class_names), list(self.dataset.class_names)

@@ -24,6 +24,7 @@ from rntn.parsing.chart import best_scores
 from rntn.parsing.network import STEPS_A_DEVIATION, Architecture, SpanScorer
 from rntn.parsing.shapes import follow_splits, join
 from rntn.parsing.word_features import WordFeatures
+from rntn.precision import has_bfloat16
 from rntn.storage import read_arrays, write_arrays
 from rntn.trees.trees import UNLABELLED, Trees
 
@@ -154,9 +155,9 @@ class Parser:
 
     @cached_property
     def _operands(self) -> Any:
-        """The weights for parsing. In bfloat16 a CPU's products take half the time, at equal F1."""
+        """The weights for parsing. A CPU that has bfloat16 is twice as fast in it, at equal F1."""
         weights = flatten_dict(jax.device_get(self.params))
-        for name in weights if jax.default_backend() == "cpu" else ():
+        for name in weights if jax.default_backend() == "cpu" and has_bfloat16() else ():
             if name[-1] in ("kernel", "recurrent"):
                 weights[name] = weights[name].astype(jnp.bfloat16)
         return jax.device_put(unflatten_dict(weights))

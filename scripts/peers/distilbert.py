@@ -1,4 +1,4 @@
-"""DistilBERT tuned on SST-2, at its best on a CPU: PyTorch, bfloat16, batches sorted by length."""
+"""DistilBERT tuned on SST-2, at its best on a CPU: sorted batches, and bfloat16 if it has that."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -9,14 +9,16 @@ import torch
 from jaxtyping import Float
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
+from rntn.precision import has_bfloat16
+
 NAME = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
 
 def positive_probabilities(
-    texts: Sequence[str], batch_size: int = 32, dtype: torch.dtype = torch.bfloat16
+    texts: Sequence[str], batch_size: int = 32
 ) -> Float[np.ndarray, " texts"]:
     """The probability that each text is positive. A text is cut at the model's 512 pieces."""
-    tokenizer, model = _loaded(dtype)
+    tokenizer, model = _loaded()
     pieces = tokenizer(list(texts), truncation=True)["input_ids"]
     order, result = np.argsort(list(map(len, pieces))), np.empty(len(pieces))
     with torch.inference_mode():
@@ -29,6 +31,7 @@ def positive_probabilities(
 
 
 @cache
-def _loaded(dtype: torch.dtype) -> tuple[Any, Any]:
+def _loaded() -> tuple[Any, Any]:
+    dtype = torch.bfloat16 if has_bfloat16() else torch.float32
     model = AutoModelForSequenceClassification.from_pretrained(NAME, dtype=dtype)
     return AutoTokenizer.from_pretrained(NAME), model.eval()

@@ -98,7 +98,8 @@ def test_frozen_cached_and_fine_tuned_leaves_agree_on_a_large_batch(encoder, mon
     np.testing.assert_allclose(frozen[-31:], alone, atol=1e-5)
 
 
-def test_bfloat16_is_near_float32_and_so_is_its_gradient(encoder):
+def test_bfloat16_is_near_float32_and_so_is_its_gradient(encoder, monkeypatch):
+    monkeypatch.setattr("rntn.models.encoders.transformer.has_bfloat16", lambda: True)
     trees = KINDS["constituents"][0]
     exact, rough = (
         texts.encoded(encoder.clone(precision=each), trees) for each in ("float32", "bfloat16")

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Int
 
-from rntn.precision import full_precision
+from rntn.precision import full_precision, has_bfloat16
 
 Precision = Literal["float32", "bfloat16"]
 
@@ -54,7 +54,8 @@ class Transformer(nn.Module):
         drop: Callable[[Array, int], Array] = lambda x, place: x,
     ) -> Float[Array, "rows pieces width"]:
         size = self.architecture
-        dense = partial(nn.Dense, dot_general=_halved if self.precision == "bfloat16" else None)
+        is_halved = self.precision == "bfloat16" and has_bfloat16()
+        dense = partial(nn.Dense, dot_general=_halved if is_halved else None)
         norm = partial(nn.LayerNorm, size.epsilon, use_fast_variance=False)
         block_mask = segments[:, None, :, None] == segments[:, None, None, :]
 
