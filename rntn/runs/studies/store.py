@@ -3,9 +3,9 @@
 import dataclasses
 import logging
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -63,7 +63,7 @@ class Store:
     _datasets: dict[tuple[str, ...], Dataset] = field(default_factory=dict)
 
     def config(self, overrides: Overrides) -> Config:
-        return compose("train", listed(overrides, without=("seed", *INPUTS)))
+        return self._composed(*listed(overrides, without=("seed", *INPUTS)))
 
     def needed(self, overrides: Overrides) -> Overrides:
         """`overrides` less the inputs that this job does not read, having checked the others."""
@@ -78,7 +78,7 @@ class Store:
         }
         if used is None:
             return overrides
-        source = compose("train", listed(overrides, without=["seed"]))["embedding"][used]
+        source = self._composed(*listed(overrides, without=["seed"]))["embedding"][used]
         if source is None and used == "path":
             raise LackingError("it needs a vector file: add --set embedding.path=FILE")
         if source == "imdb" and not self._has_imdb:
@@ -129,6 +129,10 @@ class Store:
         if relevant not in self._datasets:
             self._datasets[relevant] = load_dataset(*relevant)
         return self._datasets[relevant]
+
+    @cached_property
+    def _composed(self) -> Callable[..., Config]:
+        return cache(lambda *overrides: compose("train", overrides))
 
     @cached_property
     def _has_imdb(self) -> bool:
