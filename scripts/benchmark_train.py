@@ -33,6 +33,8 @@ actions: dict[str, Callable[[], Any]] = {}  # of the contender in this process
 
 
 def prepare_rntn(model: str, options: argparse.Namespace) -> None:
+    import jax
+
     from rntn.config.compose import compose
     from rntn.runs.job import Planner
     from rntn.runs.trials import Trials
@@ -43,11 +45,11 @@ def prepare_rntn(model: str, options: argparse.Namespace) -> None:
         sizes += ["experiment=sick_childsum", f"embedding.path={options.vectors}"]
     job = Planner()(compose("train", [f"model={model}", *sizes, *data_overrides(options)]))
     trial = Trials([job]).of(job)
-    run = trial.first
+    run, trainer = trial.first, trial.trainer.spread_over(jax.devices()[: options.devices])
 
     def epoch() -> None:
         nonlocal run
-        [(state, _)] = trial.trainer.epoch([run])
+        [(state, _)] = trainer.epoch([run])
         run = run._replace(state=state, epoch=run.epoch + 1)
 
     actions.update(epoch=epoch, infer=lambda: trial.initial.predict(job.dataset.train))
@@ -128,10 +130,12 @@ def main() -> None:
     parser.add_argument("--fraction", type=float, default=1.0, help="of the training trees")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda", "tpu"])
+    parser.add_argument("--devices", type=int, default=1, help="that share each of our batches")
     if parser.parse_args().data == "sick":
         parser.set_defaults(models=["childsum"], dim=300, word_dim=300, batch_size=25)
     options = parser.parse_args()
     os.environ["JAX_PLATFORMS"] = options.device
+    os.environ["JAX_NUM_CPU_DEVICES"] = str(options.devices)
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # PyTorch needs the card too.
 
     print(f"{processor()}; {vars(options)}\n")
