@@ -64,12 +64,11 @@ def table(rows: np.ndarray, squares: float | np.ndarray) -> Table:
 
 @cache
 def compiled(function: Callable[..., Any], *static: str) -> Callable[..., Any]:
-    """`jax.jit` that donates its first argument and, on a CPU, splits no loop among cores."""
+    """`jax.jit` that donates its first argument and, on a CPU, splits no plain loop among cores."""
     options: dict[str, Any] = {}
     if on_cpu():
         options = {
             "xla_cpu_prefer_vector_width": 512,
-            "xla_cpu_multi_thread_eigen": False,
             # The second pass would remove the barriers of `stored` before loops are fused.
             "xla_disable_hlo_passes": "cpu-parallel-task-assigner,cse_barrier_expander",
         }
