@@ -58,7 +58,7 @@ def trainer(corpus: Corpus, settings: EmbeddingSettings, start: np.ndarray) -> T
     log.info(f"{cells:,} cells of co-occurrence counts")
     kinds = [kind for kind in patches(lower, rng) if len(kind)]
     cells_a_patch = cells / sum(map(len, kinds))  # Right for a whole epoch.
-    large = not on_cpu() and cells >= LARGE_MATRIX
+    large = not on_cpu() and int(cells) >= LARGE_MATRIX
     tiles, strips = LARGE_STEP if large else TILES_AND_STRIPS
 
     def run(
