@@ -165,6 +165,7 @@ class Examples:
             first_leaf = row[np.arange(len(nodes)) - 2 * (lengths - 1)]
             features["head"] = np.where(features["head"] < 0, -1, first_leaf + features["head"])
         leaf_words = np.zeros((count, size), np.int32)
+        # With nested indexing in place of `take`, mypy needs minutes for this method.
         leaf_batches, places = batch[leaves], trees.starts.take(nodes[leaves])
         leaf_words[leaf_batches, row.take(leaves)] = self.word_ids.take(places)
         labels, targets = padded(trees.labels[nodes], UNLABELLED), self.targets[nodes]
