@@ -1,5 +1,5 @@
 # Trains the span parser: rntn train --config-name parser [overrides]
-# The bundled parser is this with embedding=sgns embedding.corpus=imdb; docs/parser.md has scores.
+# The bundled parser is this with embedding=sgns embedding.corpus=imdb; its model card has scores.
 defaults:
   - embedding: random   # random gives no pretrained vectors; any other kind goes in frozen
   - _self_

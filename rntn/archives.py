@@ -24,6 +24,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     rb"\xfd7zXZ": lzma.open,
 }
 _SUFFIXES = (".gz", ".tgz", ".bz2", ".xz", ".zip", ".tar")
+_SYSTEM = ("__macosx", "desktop.ini", "thumbs.db")
 _ZIP = re.compile(rb"PK(\x03\x04|\x05\x06)")
 _TAR = re.compile(rb".{257}ustar(\x0000|  \x00)", re.DOTALL)
 _UNSUPPORTED = {b"\x28\xb5\x2f\xfd": "Zstandard", b"7z\xbc\xaf": "7-Zip", b"Rar!\x1a": "RAR"}
@@ -68,7 +69,7 @@ def members(path: Path) -> Iterator[list[Member]]:
 def is_hidden(name: str) -> bool:
     """Whether a relative path is one that people do not see, such as `.DS_Store`."""
     parts = PurePosixPath(name).parts
-    return any(part == "__MACOSX" or (part.startswith(".") and part != "..") for part in parts)
+    return any(part.lower() in _SYSTEM or (part[0] == "." and part != "..") for part in parts)
 
 
 def _head(stream: Any) -> bytes:

@@ -182,7 +182,7 @@ def complete(arguments: Sequence[str]) -> None:
 def running(work: Work) -> Iterator[Work]:
     """As in any Hydra app, everybody's INFO messages show. Compiled programs are kept on disk."""
     levels = {"root": logging.INFO, "rntn": logging.NOTSET}
-    levels |= dict.fromkeys(["jax", "absl"], logging.WARNING)
+    levels |= dict.fromkeys(["jax", "absl", "httpx2"], logging.WARNING)
     with logging_restored(list(levels)):
         for name, level in levels.items():
             logging.getLogger(name).setLevel(level)

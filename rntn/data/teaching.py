@@ -60,6 +60,7 @@ class Teaching:
                 "unlabelled": [corpus_hash(corpus_path(each)) for each in data.corpora],
                 "words": data.unlabelled_words,
                 "encoding": data.encoding,
+                "column": data.text_column,
                 "parser": file_hash(parser_file(data.parser or None)),
             }
         own = {"teacher": list(self.hashes), "gold_share": data.gold_share}
@@ -87,7 +88,8 @@ class Teaching:
 
     def _of_corpus(self, source: str) -> Trees:
         data, splits = self.data, self.dataset.splits
-        texts = read_texts(source, data.encoding, data.unlabelled_words, splits.pop("train"))
+        like = splits.pop("train")
+        texts = read_texts(source, data.encoding, data.unlabelled_words, like, data.text_column)
         file = parser_file(data.parser or None)
         parser, parsed_by = cache(partial(Parser.load, file)), [file_hash(file), data.shape]
 

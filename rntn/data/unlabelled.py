@@ -5,6 +5,7 @@ import logging
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import accumulate, chain, compress, count, pairwise
 from pathlib import Path
 
@@ -16,10 +17,13 @@ from rntn.data.corpora import corpus_hash, corpus_path
 from rntn.errors import InputError
 from rntn.fingerprint import fingerprint
 from rntn.storage import digest, read_arrays, write_arrays
+from rntn.text.columns import Columns
 from rntn.text.corpus_text import corpus_files, text_blocks
-from rntn.text.informal import is_word
+from rntn.text.forms import form_of
+from rntn.text.informal import is_aside, is_word
 from rntn.text.normal import normalise
 from rntn.text.sentences import split_sentences
+from rntn.text.tables import open_table
 from rntn.trees.trees import Trees
 
 log = logging.getLogger(__name__)
@@ -33,27 +37,32 @@ SHARED_LETTERS = 40
 _FILE = "texts.safetensors"
 
 
-def read_texts(source: str, encoding: str, limit: int | None, like: Trees) -> list[Text]:
-    """The distinct texts of a file or a folder, or the `limit` words of them most `like` these."""
+def read_texts(
+    source: str, encoding: str, limit: int | None, like: Trees, column: Columns = "text"
+) -> list[Text]:
+    """The distinct texts of a file or a folder, or the `limit` words of them most `like` these.
+
+    `column` serves for tables in which no column has a usual name for text.
+    """
     path = corpus_path(source)
     counts = Counter(map(normalise, like.words)) if limit else Counter()
 
     def make(_: Path | None) -> list[Text]:
         log.info("reading %s", source)
-        texts = _texts(chain.from_iterable(_lines(file, encoding) for file in corpus_files(path)))
+        files = corpus_files(path)
+        texts = _texts(chain.from_iterable(_lines(file, encoding, column) for file in files))
         if not (chosen := _most_alike(texts, counts, limit) if limit else list(texts)):
-            raise InputError(
-                f"{source}: no sentence of up to {min(limit or 999, SENTENCE_WORDS)} words"
-            )
+            within = f" within data.unlabelled_words={limit}" if limit else ""
+            raise InputError(f"{source}: no sentence of up to {SENTENCE_WORDS} words{within}")
         return chosen
 
     def save(texts: list[Text], folder: Path) -> None:
         write_arrays(folder / _FILE, {"json": np.frombuffer(json.dumps(texts).encode(), np.uint8)})
 
-    key = [corpus_hash(path), path.suffixes, encoding, limit, digest(counts), fingerprint(__name__)]
+    read = [corpus_hash(path), path.suffixes, encoding, column]
     return cached(
         "unlabelled",
-        key,
+        [read, limit, digest(counts), fingerprint(__name__)],
         make,
         lambda folder: json.loads(read_arrays(folder / _FILE)[0]["json"].tobytes()),
         save,
@@ -63,10 +72,12 @@ def read_texts(source: str, encoding: str, limit: int | None, like: Trees) -> li
 def repeats(texts: Sequence[Text], held_out: Trees) -> Bool[np.ndarray, " texts"]:
     """Whether each text has a sentence that is a held-out phrase, or shares 40 letters with one.
 
-    Only letters and digits count, so case, punctuation and tokenising hide nothing.
+    Only letters and digits count, and no handle or link, so case, punctuation and tokenising hide
+    nothing.
     """
     words = {*held_out.words, *(word for text in texts for each in text for word in each)}
     letters = {word: "".join(filter(str.isalnum, normalise(word))) for word in words}
+    letters |= dict.fromkeys(filter(is_aside, words), "")
 
     def spelt(words: Iterable[str]) -> tuple[str, list[int]]:
         parts = list(map(letters.__getitem__, words))
@@ -90,9 +101,14 @@ def repeats(texts: Sequence[Text], held_out: Trees) -> Bool[np.ndarray, " texts"
     return np.fromiter(map(is_repeat, texts), bool, len(texts))
 
 
-def _lines(file: Path, encoding: str) -> Iterator[list[str]]:
+def _lines(file: Path, encoding: str, column: Columns) -> Iterator[list[str]]:
+    if form_of(file, encoding) != "table":
+        column = "text"
+    elif column != "text":
+        with suppress(InputError), open_table(file, "text", None, encoding):
+            column = "text"
     rest = ""
-    for block in text_blocks(file, encoding, "text", "data."):
+    for block in text_blocks(file, encoding, column, "data."):
         *lines, rest = (rest + block).split("\n")
         yield lines
 
@@ -130,6 +146,7 @@ def _most_alike(texts: Iterable[Text], counts: Counter[str], limit: int) -> list
         stops = [-1, *compress(count(), (not each for each in own))]
         return [[words[i] for i in own[start + 1 : stop]] for start, stop in pairwise(stops)]
 
+    order = order[sizes[order] <= limit]
     return list(map(text_at, order[np.cumsum(sizes[order]) <= limit].tolist()))
 
 

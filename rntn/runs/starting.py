@@ -63,6 +63,7 @@ class StartingModel:
                 theirs.encoder,
             ),
         }
+        missing = []
         for group, (new, old) in pairs.items():
             given, wanted = map(_architecture, (new, old))
             if given != wanted:
@@ -73,9 +74,9 @@ class StartingModel:
                     if key not in ("_target_", "reconstruction")
                     and (key != "name" or getattr(old, "named_by", None))
                 ]
-                raise InputError(
-                    f"train.init is another model; add {group}={name} {' '.join(fields)}"
-                )
+                missing += [f"{group}={name}", *fields]
+        if missing:
+            raise InputError(f"train.init is another model; add {' '.join(missing)}")
 
 
 def cut_unseen(

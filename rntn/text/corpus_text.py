@@ -9,7 +9,7 @@ from typing import IO
 from rntn.archives import is_hidden, members
 from rntn.errors import InputError
 from rntn.storage import decoding, not_text
-from rntn.text.columns import Column
+from rntn.text.columns import Columns
 from rntn.text.forms import JSON_START, form_of
 from rntn.text.tables import open_table
 
@@ -36,7 +36,7 @@ def corpus_files(path: Path) -> list[Path]:
     return files
 
 
-def text_blocks(path: Path, encoding: str, text_column: Column, prefix: str) -> Iterator[str]:
+def text_blocks(path: Path, encoding: str, text_column: Columns, prefix: str) -> Iterator[str]:
     """A file's text in blocks that end at white space. A row of a table is one line.
 
     Errors name settings with `prefix`, such as `embedding.` or `--`.
@@ -50,7 +50,7 @@ def text_blocks(path: Path, encoding: str, text_column: Column, prefix: str) -> 
         if form != "text":
             advice = "unpack it"
             if form != "archive":
-                advice = "leave embedding.corpus unset and give data=files data.train=FILE"
+                advice = "give it as data=files data.train=FILE, or write its words as plain text"
             raise InputError(f"{path}: not running text (its form is {form!r}); {advice}")
         for name, opened in files:
             with opened() as stream, decoding(stream, name, encoding, setting) as file:
@@ -62,7 +62,7 @@ def text_blocks(path: Path, encoding: str, text_column: Column, prefix: str) -> 
                     yield block
 
 
-def _rows(path: Path, encoding: str, text_column: Column, prefix: str) -> Iterator[str]:
+def _rows(path: Path, encoding: str, text_column: Columns, prefix: str) -> Iterator[str]:
     with open_table(
         path, text_column, None, encoding, flags=prefix == "--", prefix=prefix
     ) as table:

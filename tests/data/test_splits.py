@@ -67,8 +67,9 @@ def test_texts_that_the_starting_model_saw_stay_out_of_dev():
     seen = text_hashes(parse_trees([f"(0 W{n})" for n in range(30)]))
     devs = [kfold(pool, 5, fold, 0, seen)[1].words for fold in range(5)]
     assert sorted(word for dev in devs for word in dev) == pool.words[30:]
-    train, dev = hold_out(pool, 0.5, 0, seen)
-    assert len(train) == 35 and set(dev.words) < set(pool.words[30:])
+    train, dev = hold_out(pool, 0.2, 0, seen)  # The share is of all 40 texts.
+    assert len(train) == 32 and set(dev.words) < set(pool.words[30:])
+    assert hold_out(pool, 0.5, 0, seen)[1].words == pool.words[30:]
     with pytest.raises(InputError, match=r"trained on 40 of the 40 texts.*data.dev"):
         hold_out(pool, 0.5, 0, text_hashes(pool))
 

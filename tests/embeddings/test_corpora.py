@@ -62,7 +62,12 @@ def test_no_block_edge_changes_the_tokens(tmp_path, monkeypatch):
 
 def test_a_folder_is_its_files_and_none_runs_into_the_next(tmp_path):
     (tmp_path / "b").mkdir()
-    for name, text in {"a.txt": "one two", "b/c": "three", ".DS_Store": "\0\0"}.items():
+    for name, text in {
+        "a.txt": "one two",
+        "b/c": "three",
+        ".DS_Store": "\0\0",
+        "Thumbs.db": "\0\0",
+    }.items():
         (tmp_path / name).write_text(text)
     assert lines_of(read_corpus(tmp_path)) == ["one two", "three"]
 

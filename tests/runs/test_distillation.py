@@ -67,6 +67,7 @@ def test_no_dev_or_test_sentence_is_trained_on(teacher, text):
     data = rntn.load_dataset("data=sample")
     held_out = [" ".join(each) for each in data.dev.sentences() + data.test.sentences()]
     disguised = [f"{each.upper().rstrip('. ')}!!" for each in held_out]
+    disguised += [f"@bob {each} https://t.co/abc" for each in held_out]
     text.write_text(
         "\n".join([*held_out, *disguised, *(f"Zebra! {x}" for x in disguised), "A zebra"])
     )
@@ -174,6 +175,21 @@ def test_a_table_or_a_windows_file_gives_the_same_texts(text, tmp_path):
     for name in ("a.csv", "b.txt", "c.txt"):
         found = read_texts(str(tmp_path / name), "utf-8", None, train)
         assert found == read_texts(str(text), "utf-8", None, train) and len(found) == 3
+
+
+def test_the_text_column_serves_tables_that_have_no_usual_one(text, tmp_path):
+    for name in ("text", "Kommentar"):
+        (tmp_path / f"{name}.csv").write_text(f"id,{name}\n" + "".join(f"1,{x}\n" for x in EXTRA))
+    train = rntn.parse_trees("(2 a)")
+    expected = read_texts(str(text), "utf-8", None, train)
+    for path in (text, tmp_path / "text.csv", tmp_path / "Kommentar.csv"):
+        assert read_texts(str(path), "utf-8", None, train, "Kommentar") == expected
+
+
+def test_a_small_limit_passes_over_longer_texts(text):
+    text.write_text("the plot is not very good at all\nzebras graze\n")
+    train = rntn.load_dataset("data=sample").train
+    assert read_texts(str(text), "utf-8", 3, train) == [[["zebras", "graze"]]]
 
 
 @given(st.lists(st.lists(st.sampled_from("abA"), min_size=1, max_size=6), min_size=1, max_size=5))
