@@ -20,6 +20,7 @@ STUDIES = (
     "beyond",
     "treelstm",
     "pretrained",
+    "finetuned",
     "distillation",
     "sick",
     "tensor",
