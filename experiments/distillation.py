@@ -2,7 +2,7 @@
 
 The teacher is seed 0 of `experiment=roberta_tree`, and all rows use the GloVe vectors that
 `embedding.path` names. A composer alone has its own settings; as a student it has those of
-`experiment=distilled`, with a third of its text.
+`experiment=distilled`.
 """
 
 from rntn.runs.studies.claims import beats, reaches
@@ -13,9 +13,10 @@ COMPOSERS = {"RNN": "rnn", "MV-RNN": "mvrnn", "RNTN": "rntn", "Tree-LSTM": "tree
 
 
 def run(study: Study) -> None:
-    teacher = "model=rnn" if study.quick else "experiment=roberta_tree"
-    if not (folder := study.folder_of(f"{teacher} seed=0")):
+    teacher = f"{'model=rnn' if study.quick else 'experiment=roberta_tree'} seed=0"
+    if not (folder := study.folder_of(teacher)):
         return
+    study.table("The teacher", study.train({"RoBERTa + Tree-LSTM": teacher}))
     taught = {"experiment": "distilled", "data.teacher": folder}
     taught |= {"data.unlabelled": "null", "model": "treelstm"} if study.quick else {}
 
@@ -34,9 +35,9 @@ def run(study: Study) -> None:
 
     for name, model in study.few(COMPOSERS, "RNN").items():
         systems = study.train({"alone": f"model={model} embedding=file"})
-        systems |= study.train({"student": f"model={model} data.unlabelled_words=1000000"}, taught)
+        systems |= study.train({"student": f"model={model}"}, taught)
         study.table(
-            f"{name}, d = 32", systems, against="alone", tested=("fine_root", "binary_root")
+            f"The small {name}", systems, against="alone", tested=("fine_root", "binary_root")
         )
         verdict = beats(systems.get("student"), [systems.get("alone")], "fine_root")
         study.claim(f"A teacher helps the {name} on sentences.", verdict, of_paper=False)
