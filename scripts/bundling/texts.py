@@ -6,7 +6,8 @@ The teacher labels all of it. The corpora's own labels serve only to measure, on
 import random
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, compress
 from pathlib import Path
 
 import yaml
@@ -25,6 +26,9 @@ PACKAGES = """
     opinion_lexicon wordnet names gazetteers stopwords
 """.split()  # noqa: SIM905
 
+WORDS_A_KIND = 160_000
+"""Labelling takes most of the time of a rebuild."""
+
 # Sentence frames, by kind. A model wrote them.
 FRAMES = yaml.safe_load(Path(__file__).with_name("frames.yaml").read_text(encoding="utf-8"))
 
@@ -40,7 +44,7 @@ def write_texts(folder: Path) -> list[Path]:
         "general": _general(),
     }
     for name, lines in kinds.items():
-        text = "".join(" ".join(line.split()) + "\n" for line in lines)
+        text = "".join(" ".join(words) + "\n" for words in _sampled(lines))
         (folder / f"{name}.txt").write_text(text, encoding="utf-8", errors="replace")
     return [folder / f"{name}.txt" for name in kinds]
 
@@ -68,6 +72,13 @@ def groups_of_people() -> list[set[str]]:
     groups = corpus.names.words(), corpus.gazetteers.words("nationalities.txt")
     words = ({each.strip().lower() for each in group} - polar for group in groups)
     return [{each for each in group if not is_ordinary(each)} for group in words]
+
+
+def _sampled(lines: Iterable[str]) -> Iterator[list[str]]:
+    """The words of distinct lines, drawn at random."""
+    texts = [line.split() for line in dict.fromkeys(lines)]
+    random.Random(0).shuffle(texts)
+    return compress(texts, (total <= WORDS_A_KIND for total in accumulate(map(len, texts))))
 
 
 def _tweets() -> Iterator[str]:
