@@ -5,8 +5,6 @@ from pathlib import Path
 
 PARSER = Path(__file__).with_name("parser.safetensors")
 MODEL = Path(__file__).with_name("model")
-TRAINED_ON = Path(__file__).with_name("trained_on.safetensors")
-"""Hashes of the model's training sentences, which keep them out of a later dev set."""
 
 
 def parser_file(source: str | os.PathLike[str] | None) -> Path:

@@ -117,7 +117,7 @@ class Ensemble:
         """The members' vectors for every node of `trees`, side by side.
 
         >>> rntn.Ensemble.load("bundled", "bundled").vectors(rntn.parse_trees("(3 good)")).shape
-        (1, 64)
+        (1, 300)
         """
         return np.hstack([member.vectors(trees) for member in self.members])
 

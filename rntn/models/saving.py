@@ -98,8 +98,6 @@ def load(path: str | os.PathLike[str]) -> tuple[TreeModel, dict[str, Any], Task,
             plugins.build(described["head"], Head, outputs=described["outputs"]),
         )
         trained_on = arrays.pop("trained_on", np.zeros(0, np.uint64))
-        if folder == bundled.MODEL and not len(trained_on):
-            trained_on = read_arrays(bundled.TRAINED_ON)[0]["hashes"]
         floats = {name: array.astype(np.float32, copy=False) for name, array in arrays.items()}
         params = unflatten_dict(floats, sep="/")
         if max(map(len, params["encoder"]["tables"].values())) != len(vocabulary):

@@ -34,9 +34,9 @@ def test_the_bundled_model_works_with_no_download():
     assert results[0].text == EXAMPLE
 
 
-def test_the_bundled_files_stay_under_15_megabytes():
+def test_the_bundled_files_stay_under_25_megabytes():
     files = [bundled.PARSER, *bundled.MODEL.iterdir()]
-    assert sum(file.stat().st_size for file in files) < 15_000_000
+    assert sum(file.stat().st_size for file in files) < 25_000_000
 
 
 def test_a_result_converts_to_nltk_and_gives_vectors():
