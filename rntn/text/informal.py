@@ -169,7 +169,8 @@ def mended(tokens: list[str]) -> list[str]:
 
 def is_aside(token: str) -> bool:
     """Whether a token is a handle, or the address of a page or a mailbox."""
-    return ("@" in token or "." in token[1:-1] or "/" in token) and bool(_ASIDE.fullmatch(token))
+    is_marked = "@" in token or "." in token[1:-1] or "/" in token
+    return is_marked and _matches(_ASIDE, token)
 
 
 def asides(tokens: Sequence[str]) -> Bool[np.ndarray, " tokens"]:
@@ -179,4 +180,9 @@ def asides(tokens: Sequence[str]) -> Bool[np.ndarray, " tokens"]:
 
 def is_word(token: str) -> bool:
     """Whether a token is language, unlike punctuation, emoticons, addresses and hashtags."""
-    return token.isalnum() or (any(map(str.isalnum, token)) and not _DECORATION.fullmatch(token))
+    return token.isalnum() or (any(map(str.isalnum, token)) and not _matches(_DECORATION, token))
+
+
+def _matches(pattern: regex.Pattern[str], token: str) -> bool:
+    """The search for an address takes quadratic time, so a very long token is never one."""
+    return len(token) <= LONGEST_PIECE and bool(pattern.fullmatch(token))
