@@ -46,13 +46,15 @@ def find_layout(head: list[str], text: Columns, label: Columns | None, path: Pat
     best, best_fit = None, (False, False, False)
     sought = "label" if label is None else label
     widest = dict.fromkeys(forms.SEPARATORS, 0)
+    second = [number for number, line in enumerate(head, 1) if line.strip()][1:2]
     for layout in _headers(head):
         places = find_places(layout.header, text, sought)
         has_text = bool(places.texts) and _is_named(text)
         has_label = bool(places.labels) and _is_named(sought)
         width = sum(bool(name.strip()) for name in layout.header)
         # One name is weak evidence: `tweet` may be a title, or a cell below the true header.
-        is_top = width > widest[layout.separator]
+        is_lone_name = len(layout.header) == 1 and layout.above in second  # Under its title.
+        is_top = width > widest[layout.separator] or is_lone_name
         widest[layout.separator] = max(width, widest[layout.separator])
         fit = has_text, has_label, width > 1
         if has_text + has_label >= (1 if is_top else 2) and fit > best_fit:

@@ -97,6 +97,13 @@ def test_records_keep_their_cells_ids_and_empty_texts(tmp_path):
         assert [row.text for row in table.records] == ["Good", "", "Bad"]
 
 
+@pytest.mark.parametrize("above", ["text", "My reviews\ntext", "\nReviews, 2024\n\nReview"])
+def test_a_table_of_one_column_may_have_a_title(tmp_path, above):
+    (tmp_path / "a.csv").write_text(f'{above}\n"Good, really."\ntweet\nBad\n')
+    with open_table(tmp_path / "a.csv") as table:
+        assert [row.text for row in table.records] == ["Good, really.", "tweet", "Bad"]
+
+
 @pytest.mark.parametrize("name", ["a.csv", "a.json"])
 def test_a_table_streams_in_constant_memory(tmp_path, name):
     text, count = "word " * 400, 15_000  # 30 MB
