@@ -1,7 +1,7 @@
 """Turning a section of a config into typed settings, with a message for each mistake."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Annotated, Any, cast, get_args, get_type_hints
 
@@ -23,6 +23,15 @@ def in_use(settings: Any) -> Config:
         for each in dataclasses.fields(settings)
     }
     return {key: value for key, value in vars(settings).items() if value != off[key]}
+
+
+def dotted(settings: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The values of nested mappings, under dotted keys."""
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from dotted(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
 
 
 @cache

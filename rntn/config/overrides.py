@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -11,6 +11,7 @@ from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
 from rntn.errors import InputError
+from rntn.settings import dotted
 
 MAX_JOBS = 100_000
 
@@ -54,15 +55,6 @@ def literal(value: Any) -> str:
     raise InputError(f"a setting cannot be a {type(value).__name__}: {value!r}")
 
 
-def flattened(settings: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """The values of nested mappings, under dotted keys."""
-    for key, value in settings.items():
-        if isinstance(value, Mapping):
-            yield from flattened(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
-
-
 def from_mapping(
     settings: Mapping[str, Any], options: Callable[[str], Sequence[str]], sweep: bool
 ) -> list[str]:
@@ -72,7 +64,7 @@ def from_mapping(
     stands alone, as a user's own YAML file would.
     """
     overrides = []
-    values = dict(flattened(settings))
+    values = dict(dotted(settings))
     for key, value in values.items():
         group, _, inner = key.partition(".")
         if key.startswith(("+", "~")):

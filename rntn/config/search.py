@@ -10,9 +10,9 @@ from typing import Annotated, Any, cast
 from annotated_types import Ge, Le
 from hydra.core.override_parser.types import IntervalSweep, Override, RangeSweep
 
-from rntn.config.overrides import MAX_JOBS, check_size, flattened, quoted
+from rntn.config.overrides import MAX_JOBS, check_size, quoted
 from rntn.errors import InputError
-from rntn.settings import Seed
+from rntn.settings import Seed, dotted
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Space:
         """A key's last override wins, and an override wins over the search space."""
         given = {each.key_or_group + f"@{each.package}": each for each in parse(list(overrides))}
         typed = {each.key_or_group for each in given.values()}
-        space = parse([quoted(f"{key}={value}") for key, value in flattened(search.space)])
+        space = parse([quoted(f"{key}={value}") for key, value in dotted(search.space)])
         drawn = [each for each in space if each.key_or_group not in typed]
         drawn += [each for each in given.values() if each.is_interval_sweep()]
         grid = [each for each in given.values() if not each.is_interval_sweep()]

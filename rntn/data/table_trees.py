@@ -11,7 +11,7 @@ from rntn.data.parses import parsed
 from rntn.errors import InputError
 from rntn.parsing.shapes import join
 from rntn.text.normal import normalise
-from rntn.text.sentences import split_sentences
+from rntn.text.sentences import split_mixed
 from rntn.text.tables import Record
 from rntn.trees.pairs import paired
 from rntn.trees.tree import MAX_WORDS
@@ -57,10 +57,8 @@ def _examples(rows: Sequence[Record]) -> list[list[int]]:
 
 def _split(texts: Sequence[str], rows: Sequence[Record]) -> list[Paragraph]:
     """Each text's sentences. The words of a row that lists them are taken as they are."""
-    given = [text for text, row in zip(texts, rows, strict=True) if row.tokenized]
-    raw = [text for text, row in zip(texts, rows, strict=True) if not row.tokenized]
-    split = {True: iter(split_sentences(given, "whitespace")), False: iter(split_sentences(raw))}
-    return [[sentence.words for sentence in next(split[row.tokenized])] for row in rows]
+    split = split_mixed([(text, row.tokenized) for text, row in zip(texts, rows, strict=True)])
+    return [[sentence.words for sentence in sentences] for sentences in split]
 
 
 def _paragraphs(rows: Sequence[Record], side: int, path: Path) -> list[Paragraph]:

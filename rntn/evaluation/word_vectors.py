@@ -14,6 +14,7 @@ import numpy as np
 from rntn.embeddings.rows import read_rows
 from rntn.embeddings.vectors import Analogy, WordVectors, analogy_scores, unit_rows
 from rntn.errors import InputError
+from rntn.text.labels import NUMBER
 
 Pair = tuple[str, str, float]
 Question = tuple[str, str, str, str]
@@ -25,7 +26,6 @@ _COLUMN_NAME = re.compile(
     r"|(?!(?:nan|inf|infinity|n/?a|null)$)[^\W\d](?!.*\d\.\d).*", re.IGNORECASE
 )
 _COMMENT = re.compile(r"#+(?: |$)|:")
-_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def read_pairs(path: str | os.PathLike[str]) -> list[Pair]:
     titles = list(takewhile(lambda row: len(row[1]) != width, rows))
     rows = rows[len(titles) :]
     header = rows.pop(0)[1] if rows and all(map(_COLUMN_NAME.fullmatch, rows[0][1])) else []
-    scored = (row for row in rows if len(row[1]) == width and any(map(_NUMBER.fullmatch, row[1])))
+    scored = (row for row in rows if len(row[1]) == width and any(map(NUMBER.fullmatch, row[1])))
     if width < 3 or (first := next(scored, None)) is None:
         raise InputError(f"{path}: no line holds two words and a score")
     if (columns := _columns(first[1], header)) is None:
@@ -119,7 +119,7 @@ def read_pairs(path: str | os.PathLike[str]) -> list[Pair]:
         )
     for number, fields in [] if header else titles:
         # With no header below it, this is likelier a faulty pair than a title.
-        if len(fields) == width - 1 or (len(fields) > 1 and _NUMBER.fullmatch(fields[-1])):
+        if len(fields) == width - 1 or (len(fields) > 1 and NUMBER.fullmatch(fields[-1])):
             raise InputError(
                 f"{path}:{number}: expected two words and a score, found {fields[:6]}; "
                 "if this is a title, put '# ' before it"
@@ -127,7 +127,7 @@ def read_pairs(path: str | os.PathLike[str]) -> list[Pair]:
     pairs = []
     for number, fields in rows:
         a, b, score = (fields[at] if at < len(fields) else "" for at in columns)
-        if not (a and b and _NUMBER.fullmatch(score)) or len(fields) > width:
+        if not (a and b and NUMBER.fullmatch(score)) or len(fields) > width:
             raise InputError(f"{path}:{number}: expected two words and a score, found {fields[:6]}")
         pairs.append((a, b, float(score.replace(",", "."))))
     return pairs
@@ -135,7 +135,7 @@ def read_pairs(path: str | os.PathLike[str]) -> list[Pair]:
 
 def _columns(first: list[str], header: list[str]) -> list[int] | None:
     """Where the two words and the score are, judging by the first row and the header."""
-    numeric = [at for at, field in enumerate(first) if _NUMBER.fullmatch(field)]
+    numeric = [at for at, field in enumerate(first) if NUMBER.fullmatch(field)]
     named = [at for at in numeric if len(header) == len(first) and _SCORE_COLUMN.search(header[at])]
     if len(first) == 3:
         score = (named or numeric)[-1]
@@ -170,7 +170,7 @@ def read_questions(path: str | os.PathLike[str]) -> list[Question]:
 def holds_pairs(path: str | os.PathLike[str]) -> bool:
     """Whether a file is a similarity set, where most lines have a score, or a set of analogies."""
     rows = _rows(Path(path))
-    return 2 * sum(any(map(_NUMBER.fullmatch, fields)) for _, fields in rows) >= len(rows)
+    return 2 * sum(any(map(NUMBER.fullmatch, fields)) for _, fields in rows) >= len(rows)
 
 
 def _rows(path: Path) -> list[tuple[int, list[str]]]:

@@ -12,7 +12,7 @@ from rntn.parsing.parser import Parser
 from rntn.parsing.shapes import join
 from rntn.parsing.texts import BLOCK_CHARACTERS, within_limit
 from rntn.text.lines import in_blocks, is_paused
-from rntn.text.sentences import Sentence, split_sentences
+from rntn.text.sentences import Sentence, split_mixed
 from rntn.text.tables import Table
 from rntn.trees.trees import Trees
 
@@ -90,8 +90,5 @@ def _size(row: Row) -> int:
 
 
 def _sentences(rows: Sequence[Row]) -> list[Texts]:
-    split = {}
-    for tokenized in {row.tokenized for row in rows}:
-        texts = [text for row in rows if row.tokenized == tokenized for text in row.texts]
-        split[tokenized] = iter(split_sentences(texts, "whitespace" if tokenized else "treebank"))
-    return [[next(split[row.tokenized]) for _ in row.texts] for row in rows]
+    split = iter(split_mixed([(text, row.tokenized) for row in rows for text in row.texts]))
+    return [[next(split) for _ in row.texts] for row in rows]

@@ -10,6 +10,7 @@ from jaxtyping import Float
 
 from rntn.errors import InputError
 from rntn.reports.answers import recomputed
+from rntn.settings import dotted
 from rntn.trees.trees import Trees
 
 Predictions = tuple[Trees, Float[np.ndarray, "rows outputs"]]
@@ -64,15 +65,9 @@ class Predicted:
         return trees, rows[trees.scored] if len(rows) == len(trees.labels) else rows
 
 
-def flattened(config: dict[str, Any], prefix: str = "") -> Settings:
+def flattened(config: dict[str, Any]) -> Settings:
     """`{"model": {"dim": 25}}` as `{"model.dim": 25}`. A list becomes a tuple, to be hashable."""
-    flat: Settings = {}
-    for key, value in config.items():
-        if isinstance(value, dict):
-            flat |= flattened(value, f"{prefix}{key}.")
-        else:
-            flat[f"{prefix}{key}"] = tuple(map(str, value)) if isinstance(value, list) else value
-    return flat
+    return {k: tuple(map(str, v)) if isinstance(v, list) else v for k, v in dotted(config)}
 
 
 def is_repeat(key: str) -> bool:

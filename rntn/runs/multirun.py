@@ -21,12 +21,12 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 from rntn.config.adapter import BASIC_SWEEPER, Loader, Outcome, begin_job, job_context
 from rntn.config.compose import App, explained, refuse_unread
 from rntn.config.folders import job_config, set_output_dir, sweep_folder
-from rntn.config.overrides import flattened, key_of, literal, quoted
+from rntn.config.overrides import key_of, literal, quoted
 from rntn.config.search import SearchSettings, Space
 from rntn.errors import InputError, RntnError
 from rntn.runs.cluster import slurm_array_limit
 from rntn.runs.work import Task, Work, logs_to_files, note_folder, output_dir, surroundings
-from rntn.settings import Config, validated
+from rntn.settings import Config, dotted, validated
 
 log = logging.getLogger(__name__)
 
@@ -102,7 +102,7 @@ class Multirun:
     def space(self, params: Mapping[str, Any], arguments: Sequence[str]) -> Space:
         """What `hydra.sweeper.params`, the command line and `search` ask to vary."""
         with explained(self.app, arguments):
-            preset = [quoted(f"{key}={value}") for key, value in flattened(params)]
+            preset = [quoted(f"{key}={value}") for key, value in dotted(params)]
             return Space.of([*preset, *arguments], self._search(), self.loader.parse)
 
     def jobs(self) -> list[list[str]]:

@@ -5,7 +5,8 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-_NUMBER = re.compile(r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?", re.ASCII)
+NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?", re.ASCII)
+"""With a decimal point or a decimal comma."""
 _DEGREES = {
     2: ["very", "strongly", "strong", "extremely", "highly"],
     1: [""],
@@ -54,7 +55,7 @@ def is_scale(names: Sequence[str]) -> bool:
 def label_key(label: str) -> Key:
     """The same for `4` and `4.0`, and for `Very negative` and `very_negative`."""
     label = unicodedata.normalize("NFKC", label).casefold().replace("−", "-").strip()
-    if _NUMBER.fullmatch(bare := label.removeprefix("'")):
+    if NUMBER.fullmatch(bare := label.removeprefix("'")):
         return float(bare.replace(",", ".")) + 0.0
     return " ".join(re.sub(r"(?<=\w)[_-](?=\w)", " ", label.removesuffix(".")).split())
 

@@ -72,6 +72,15 @@ def split_sentences(
     return [_sentences([part for piece in text for part in described[piece]]) for text in texts]
 
 
+def split_mixed(paragraphs: Sequence[tuple[str, bool]]) -> list[list[Sentence]]:
+    """The sentences of each paragraph, which comes with whether it is tokenised already."""
+    split = {}
+    for kind in {tokenized for _, tokenized in paragraphs}:
+        texts = [text for text, tokenized in paragraphs if tokenized == kind]
+        split[kind] = iter(split_sentences(texts, "whitespace" if kind else "treebank"))
+    return [next(split[tokenized]) for _, tokenized in paragraphs]
+
+
 class _Piece(NamedTuple):
     text: str
     """With the space before it, if it had one."""
