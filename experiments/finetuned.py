@@ -1,7 +1,6 @@
 """Does a tree add anything above a fine-tuned encoder?
 
-The Tree-LSTM is `experiment=roberta_tree`. With no composer, the head sees only the mean of the
-encoder's vectors over a phrase.
+The Tree-LSTM is `experiment=roberta_tree`. The rows with no tree are as in the study `pretrained`.
 """
 
 from rntn.runs.studies.study import Study

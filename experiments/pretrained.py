@@ -1,7 +1,9 @@
 """Does a tree add anything above a pretrained encoder?
 
 RoBERTa is frozen here, and the rest is trained as `experiment=roberta_tree` is, with a label at
-every node. With no composer, the head sees only the mean of the encoder's vectors over a phrase.
+every node. Two rows use no tree. The plain mean of a phrase's leaves fades as the phrase grows, so
+it calls most sentences neutral. Pooling is the fair rival: it has hidden layers as wide as the
+Tree-LSTM, knows the phrase's length, and has the same head and settings.
 """
 
 from rntn.runs.studies.study import Study

@@ -30,6 +30,7 @@ _EXPORTS = {
     "SURNN": "rntn.models.surnn",
     "TreeLSTM": "rntn.models.treelstm",
     "VecAvg": "rntn.models.vecavg",
+    "Pool": "rntn.models.pool",
     "Pairs": "rntn.tasks.pairs",
     "Pretrained": "rntn.models.encoders.pretrained",
     "Regress": "rntn.tasks.regress",

@@ -61,6 +61,7 @@ COMPOSERS = {
     "rntn": rntn.RNTN,
     "treelstm": rntn.TreeLSTM,
     "vecavg": rntn.VecAvg,
+    "pool": rntn.Pool,
 }
 
 

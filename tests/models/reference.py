@@ -16,12 +16,24 @@ def lstm(i, o, u, remembered):
     return sigmoid(o) * np.tanh(c), c
 
 
+def gelu(x):
+    return x * (1 + np.tanh(np.sqrt(2 / np.pi) * (x + 0.044715 * x**3))) / 2
+
+
+def pooled(params, words):
+    """The phrase's vector, and its words' hidden layers."""
+    x = np.r_[np.mean(words, 0), np.max(words, 0), np.log(len(words))]
+    return gelu(affine(params["V"], x)), words
+
+
 def leaf(name, params, word):
     x = word["vector"]
     if name == "mvrnn":
         return np.tanh(x), np.eye(len(x)) + word["matrix"].T / len(x)
     if name == "treelstm":
         return lstm(*np.split(affine(params["W"], x), 3), 0)
+    if name == "pool":
+        return pooled(params, [gelu(affine(params["W"], x))])
     return (x, 1) if name == "vecavg" else (np.tanh(x), None)
 
 
@@ -40,6 +52,8 @@ def compose(name, params, left, right):
     if name == "treelstm":
         i, o, u, f_left, f_right = np.split(affine(params["U"], x), 5)
         return lstm(i, o, u, sigmoid(f_left + 1) * B + sigmoid(f_right + 1) * C)
+    if name == "pool":
+        return pooled(params, B + C)
     return (B * b + C * c) / (B + C), B + C
 
 
