@@ -55,7 +55,7 @@ def pruned(model: rntn.Model) -> rntn.Model:
         if (form in trusted or rank < COMMON_WORDS) and not meaning(form)
     ]
     tables = params["params"]["encoder"]["tables"]
-    tables["vector"] = tables["vector"][np.append(0, vocabulary.ids(forms))]
+    tables["vector"] = tables["vector"][[0, *vocabulary.ids(forms)]]
     encoder = model.network.encoder.clone(vocabulary=replace(vocabulary, forms=forms))
     return replace(model, network=model.network.clone(encoder=encoder), params=params)
 

@@ -8,7 +8,7 @@ defaults:
   - override /schedule: linear
 
 experiment: distilled
-data: {unlabelled: imdb, unlabelled_words: 700000}
+data: {unlabelled: imdb, unlabelled_words: 2000000}
 train: {epochs: 6, batch_size: 100, word_scale: 0.01, length_power: 0.4, root_weight: 2.0}
 schedule: {warmup: 0.02}
 optimizer: {lr: 3.0e-3, word_lr: 5.0e-3}

@@ -57,7 +57,7 @@ def held_out() -> dict[str, Labelled]:
     return {
         "pros and cons": [each for each in _pros_and_cons() if _is_held_out(each[0])],
         "product reviews": [
-            (_joined(words), sign == {"+"}) for words, sign in signs if words and len(sign) == 1
+            (_joined(words), sign == {"+"}) for words, sign in signs if len(sign) == 1
         ],
     }
 
