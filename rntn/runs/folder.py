@@ -1,6 +1,7 @@
 """What a tree model's run folder holds: reading it, checking it and writing its predictions."""
 
 import json
+import zlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,14 +12,7 @@ import yaml
 from jaxtyping import Float, Int
 
 from rntn.errors import InputError
-from rntn.storage import (
-    file_hash,
-    read_arrays,
-    read_json,
-    reading,
-    write_arrays,
-    write_text,
-)
+from rntn.storage import read_arrays, read_json, reading, write_arrays, write_text
 from rntn.trees.ptb import format_trees
 from rntn.trees.trees import Trees
 
@@ -117,18 +111,25 @@ def outputs_are_whole(run: Run) -> bool:
     """Whether a finished run's model and predictions are there, undamaged, and its own."""
     try:
         if "files" in run.metrics:
-            return all(
-                file_hash(run.path / k) == known for k, known in run.metrics["files"].items()
-            )
-        read_json(run.path / "model" / "model.json")  # Format version 1 recorded no hashes.
+            return all(checksum(run.path / k) == known for k, known in run.metrics["files"].items())
+        read_json(run.path / "model" / "model.json")  # Format version 1 recorded no checksums.
         read_arrays(run.path / "model" / "weights.safetensors")
         for split in {"dev", "test"}.intersection(run.metrics):
             with reading(run.path / "predictions" / f"{split}.txt") as file:
                 if file.read().count("\n") != len(run.predictions(split)[0]):
                     return False
-    except InputError:
+    except InputError, OSError:
         return False
     return True
+
+
+def checksum(path: Path) -> int:
+    """CRC-32, which finds damage several times faster than SHA-256. A sweep checks gigabytes."""
+    crc = 0
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            crc = zlib.crc32(block, crc)
+    return crc
 
 
 def write_predictions(

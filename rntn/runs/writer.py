@@ -13,11 +13,11 @@ import numpy as np
 from rntn.data.dataset import text_hashes
 from rntn.errors import InputError, RntnError
 from rntn.runs.claiming import ADVICE, FORMAT_VERSION, write_config
-from rntn.runs.folder import Run, outputs_are_whole, write_predictions
+from rntn.runs.folder import Run, checksum, outputs_are_whole, write_predictions
 from rntn.runs.job import Job
 from rntn.runs.migrations import state_from_version_1
 from rntn.runs.provenance import provenance
-from rntn.storage import digest, file_hash, write_json
+from rntn.storage import digest, write_json
 from rntn.tasks.accuracy import summary
 from rntn.training.callbacks import Callback
 from rntn.training.checkpoint import Checkpoint
@@ -105,7 +105,7 @@ class RunWriter:
             files = {path.relative_to(stage).as_posix(): path for path in sorted(stage.glob("*/*"))}
             results |= {
                 "model": model_id,
-                "files": {k: file_hash(path) for k, path in files.items()},
+                "files": {k: checksum(path) for k, path in files.items()},
             }
             for name, path in files.items():
                 (job.folder / name).parent.mkdir(exist_ok=True)
