@@ -109,7 +109,7 @@ def bundled_probabilities() -> np.ndarray:
 
 def checks(options: argparse.Namespace) -> dict[str, tuple[Call, float]]:
     """Each check's figures, and by what share they may differ from the CPU's."""
-    composers = "mvrnn", "vecavg", "rnn", "rntn", "treelstm", "childsum"
+    composers = "mvrnn", "vecavg", "pool", "rnn", "rntn", "treelstm", "childsum"
     found: dict[str, tuple[Call, float]] = {
         "the bundled model": (bundled_probabilities, 1e-3),
         "the bundled parser": (parser_f1, 0.02),  # A CPU parses in bfloat16.

@@ -70,7 +70,7 @@ def train(*overrides: str, runs: int = 1, infer: bool = False) -> None:
 
 def programs(encoder: str) -> dict[str, tuple[str, Callable[[], Any]]]:
     """For each row: the name of the jitted function, and something that calls it."""
-    composers = "vecavg", "rnn", "mvrnn", "rntn", "treelstm", "childsum"
+    composers = "vecavg", "pool", "rnn", "mvrnn", "rntn", "treelstm", "childsum"
     tuned = "encoder=pretrained", f"encoder.name={encoder}", "encoder.freeze=false"
     vectors = "sgns", "cbow", "glove"
     # The SU-RNN needs syntactic categories, which SST lacks.

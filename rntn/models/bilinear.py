@@ -13,14 +13,14 @@ import numpy as np
 from jaxtyping import Array, Float
 
 
-def symmetrised(V: Float[Array, "k n n"]) -> Float[Array, "n n*k"]:
-    """Every S_k, interleaved, so that one product applies them all."""
-    return (V + V.mT).transpose(1, 2, 0).reshape(V.shape[1], -1)
+def symmetrised(V: Float[Array, "k n n"]) -> Float[Array, "n k*n"]:
+    """Every S_k, side by side, so that one product applies them all."""
+    return (V + V.mT).transpose(1, 0, 2).reshape(V.shape[1], -1)
 
 
 @jax.custom_jvp
-def bilinear(S: Float[Array, "n n*k"], x: Float[Array, " n"]) -> Float[Array, " k"]:
-    return x @ _jacobian(S, x) / 2
+def bilinear(S: Float[Array, "n k*n"], x: Float[Array, " n"]) -> Float[Array, " k"]:
+    return _jacobian(S, x) @ x / 2
 
 
 @bilinear.defjvp
@@ -29,14 +29,15 @@ def _bilinear_jvp(
 ) -> tuple[Array, Array]:
     (S, x), (dS, dx), n = primals, tangents, len(primals[1])
     i, j = np.triu_indices(n)
-    upper = dS.reshape(n * n, -1)[i * n + j] / (1 + (i == j))[:, None]
+    upper = dS.reshape(n, -1, n).mT.reshape(n * n, -1)[i * n + j] / (1 + (i == j))[:, None]
     # The products are quicker to make again than to keep.
     by_weights = jax.checkpoint(lambda x, upper: _products(x) @ upper, prevent_cse=False)
-    return bilinear(S, x), dx @ _jacobian(S, x) + by_weights(x, upper)
+    # Unlike a product, a sum reads the kept Jacobians where they lie, with no copy.
+    return bilinear(S, x), (dx * _jacobian(S, x)).sum(1) + by_weights(x, upper)
 
 
-def _jacobian(S: Float[Array, "n n*k"], x: Float[Array, " n"]) -> Float[Array, "n k"]:
-    return (x @ S).reshape(len(x), -1)
+def _jacobian(S: Float[Array, "n k*n"], x: Float[Array, " n"]) -> Float[Array, "k n"]:
+    return (x @ S).reshape(-1, len(x))
 
 
 def _upper_products(x: Float[Array, "n *nodes"]) -> Float[Array, "pairs *nodes"]:

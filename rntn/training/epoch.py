@@ -12,7 +12,7 @@ import numpy as np
 from jax import lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from rntn.models.encoders.words import Tables
+from rntn.models.encoders.words import Tables, WordEncoder
 from rntn.training.devices import local_copy, replicated, row_of, sharded, stacked
 from rntn.training.feed import Feed, Order, chunks
 from rntn.training.settings import Hyperparameters
@@ -26,6 +26,9 @@ from rntn.trees.sampler import BatchSampler, Members
 _SORTED_STEPS, _FEW_STEPS = 32, 12
 # A stack of batches has an axis of steps, and then one of parts.
 _BY_PART = PartitionSpec(None, PARTS)
+# XLA gives a CPU's products to a library that is slow at a composer's small ones. It is faster at
+# an encoder's large ones, so those programs keep it.
+_FOR_SMALL_PRODUCTS = {"xla_disable_hlo_passes": "dot-library-rewriter"}
 
 
 class RunState(NamedTuple):
@@ -131,7 +134,9 @@ class Trainer:
 
     @property
     def _train(self) -> Callable[..., tuple[TrainState, jax.Array]]:
-        return partial(_spread_steps, self.mesh) if self.mesh else _steps
+        if self.mesh:
+            return partial(_spread_steps, self.mesh)
+        return _steps if type(self.learner.network.encoder) is WordEncoder else _encoder_steps
 
     def _replicated(self, state: TrainState) -> TrainState:
         return replicated(state, self.mesh) if self.mesh else state
@@ -150,7 +155,10 @@ class Trainer:
         return [stacks[at] for at in sorted(range(len(whole)), key=lambda at: _shapes(whole[at]))]
 
 
-_steps = jax.jit(Learner.steps, static_argnums=0, donate_argnums=1)
+_steps = jax.jit(
+    Learner.steps, static_argnums=0, donate_argnums=1, compiler_options=_FOR_SMALL_PRODUCTS
+)
+_encoder_steps = jax.jit(Learner.steps, static_argnums=0, donate_argnums=1)
 _end = jax.jit(Learner.end_epoch, static_argnums=0, donate_argnums=1)
 
 
@@ -176,7 +184,7 @@ def _fused_steps(shared: bool, learner: Learner, *arguments: Any) -> tuple[Train
     return jax.vmap(steps, axes, axis_name="runs")(*arguments)
 
 
-@partial(jax.jit, static_argnums=(0, 1), donate_argnums=2)
+@partial(jax.jit, static_argnums=(0, 1), donate_argnums=2, compiler_options=_FOR_SMALL_PRODUCTS)
 def _spread_steps(mesh: Mesh, learner: Learner, *arguments: Any) -> tuple[TrainState, jax.Array]:
     """Every device takes the same steps on its own copy of the state, with the summed gradient."""
 

@@ -124,7 +124,7 @@ def copies_in_checkpoint(folder):
 @on_cpu
 @pytest.mark.parametrize("stops", [(2, 7), (6, 6, 1)], ids=str)
 def test_it_resumes_within_an_epoch(tuned, settings, tmp_path, monkeypatch, stops):
-    taken, step = [], epoch._steps
+    taken, step = [], epoch._encoder_steps
 
     def counted(*arguments):
         if len(taken) >= min(np.cumsum(stops)[len(stopped) :], default=np.inf):
@@ -137,7 +137,7 @@ def test_it_resumes_within_an_epoch(tuned, settings, tmp_path, monkeypatch, stop
     gc.collect()
     stopped, others = [], {x.unsafe_buffer_pointer() for x in jax.live_arrays() if x.ndim == 2}
     monkeypatch.setattr(stepwise, "SECONDS_BETWEEN_SAVES", 0)
-    monkeypatch.setattr(epoch, "_steps", counted)
+    monkeypatch.setattr(epoch, "_encoder_steps", counted)
     for _ in stops:
         with pytest.raises(KeyboardInterrupt):
             rntn.train(*settings, *TUNED, f"out={tmp_path}")
