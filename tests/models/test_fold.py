@@ -106,7 +106,7 @@ def test_plain_autodiff_agrees_and_has_forward_mode(name):
 
 @pytest.mark.parametrize(
     ("name", "kept"),
-    [("rnn", [(3,)]), ("rntn", [(3,), (6, 3)]), ("vecavg", [])],
+    [("rnn", [(3,)]), ("rntn", [(3,), (3, 6)]), ("vecavg", [])],
 )
 def test_the_fold_keeps_what_follows_a_product_and_nothing_cheaper(name, kept, monkeypatch):
     """The RNN keeps its tanh, and the RNTN its Jacobian S x too. Neither keeps x = [b; c]."""
