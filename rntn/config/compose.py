@@ -55,10 +55,10 @@ class App:
         """Whether the main config is one that comes with rntn."""
         return not self.config_path and self.main_config == self.name
 
-    def compose(self, overrides: Sequence[str]) -> Config:
-        """The config of a lone job."""
-        with self.opened(overrides) as loader, explained(self, overrides):
-            config = job_config(self.load(loader, overrides, RunMode.RUN), sweep=False)
+    def compose(self, overrides: Sequence[str], loader: Loader | None = None) -> Config:
+        """The config of a lone job. A `loader` from `opened` saves reading the files again."""
+        with self.opened(overrides) as fresh, explained(self, overrides):
+            config = job_config(self.load(loader or fresh, overrides, RunMode.RUN), sweep=False)
         refuse_unread(overrides, [config])
         return config
 

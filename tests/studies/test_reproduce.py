@@ -130,8 +130,9 @@ def test_all_rows_of_all_studies_compose_and_inputs_go_only_where_needed(jobs, t
     names = [name for name in STUDIES if name not in ("sick", "features")]
     studies = rntn.reproduce(*names, overrides=overrides, out=tmp_path)
 
+    store = Store(tmp_path)
     for job in jobs:
-        kind = Store(tmp_path).config(job)["embedding"]["name"]
+        kind = store.config(job)["embedding"]["name"]
         assert ("embedding.path" in job) == (kind == "file")
         assert ("embedding.corpus" in job) == (kind not in ("file", "random"))
     assert all(claim["outcome"] != "not tested" for study in studies for claim in study["claims"])

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from rntn.cache import cached
-from rntn.config.compose import compose
+from rntn.config.compose import App
 from rntn.data.dataset import Dataset, roots_only
 from rntn.data.imdb import imdb_reviews
 from rntn.errors import InputError, RntnError
@@ -132,7 +132,8 @@ class Store:
 
     @cached_property
     def _composed(self) -> Callable[..., Config]:
-        return cache(lambda *overrides: compose("train", overrides))
+        with (app := App("train")).opened() as loader:
+            return cache(lambda *overrides: app.compose(overrides, loader))
 
     @cached_property
     def _has_imdb(self) -> bool:
