@@ -1,4 +1,4 @@
-"""Time training with each feature, on an input and on ten times that input: command and Python.
+"""Time each feature on an input and on ten times that input: by its command, and in Python.
 
     pip install '.[pretrained]'
     python scripts/benchmark_growth.py [--rows bilstm distil]
@@ -9,12 +9,15 @@ reviews.
 
 import argparse
 import csv
+import os
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import chdir
 from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 from bundling.scores import as_ordinary_text
 from start_up import measure
 
@@ -45,37 +48,76 @@ def reviews(path: Path, count: int) -> None:
         path.write_text("".join(islice(file, count)), "utf-8")
 
 
+def vectors(path: Path, count: int) -> None:
+    matrix = np.random.default_rng(0).standard_normal((count, 100), np.float32)
+    rntn.write_vectors(rntn.WordVectors([f"w{at}" for at in range(count)], matrix), path)
+
+
+def runs(path: Path, count: int) -> None:
+    """Ten seeds of each of several learning rates."""
+    rates = ",".join(str(0.01 * (1 + at)) for at in range(count // 10))
+    sweep = f"-m rntn train -m data=sample model=rnn train.epochs=1 seed=range(10) out={path}"
+    measure([*sweep.split(), f"optimizer.lr={rates}"], {})
+
+
 class Row(NamedTuple):
     write: Callable[[Path, int], None]
     small: int
-    overrides: str
-    """Of `rntn train`, in which {} is the input."""
+    command: str
+    """The arguments of `rntn`, in which {} is the input."""
+    python: str = "rntn.train(*sys.argv[2:])"
+    """The same work in Python, where `sys.argv` has the same arguments."""
 
 
+FILES = "train train.epochs=1 data=files data.dev=dev.txt data.train={}"
+SUFFIXES = {table: ".csv", vectors: ".bin", runs: ""}
 ROWS = {
-    "bilstm": Row(trees, 8544, "data.train={} encoder=bilstm"),
-    "frozen": Row(trees, 854, f"data.train={{}} encoder=pretrained encoder.name={MINILM}"),
-    "distil": Row(reviews, 400, "data=sst5 data.teacher=bundled data.unlabelled={}"),
-    "finetune": Row(table, 854, "data.train={} train.init=bundled"),
+    "train": Row(trees, 8544, FILES),
+    "table": Row(table, 854, FILES),
+    "bilstm": Row(trees, 8544, f"{FILES} encoder=bilstm"),
+    "frozen": Row(trees, 854, f"{FILES} encoder=pretrained encoder.name={MINILM}"),
+    "distil": Row(reviews, 400, "train train.epochs=1 data.teacher=bundled data.unlabelled={}"),
+    "finetune": Row(table, 854, f"{FILES} train.init=bundled"),
+    "glove": Row(
+        reviews,
+        7500,
+        "embed embedding=glove embedding.epochs=1 embedding.corpus={}",
+        "rntn.embed(*sys.argv[2:])",
+    ),
+    "evaluate": Row(trees, 8544, "evaluate bundled --file {}", "rntn.evaluate(*sys.argv[2::2])"),
+    "neighbors": Row(
+        vectors,
+        100_000,
+        "vectors neighbors {} w1",
+        "rntn.read_vectors(sys.argv[3]).neighbors('w1')",
+    ),
+    "convert": Row(
+        vectors,
+        100_000,
+        "vectors convert {} out.txt",
+        "rntn.write_vectors(rntn.read_vectors(sys.argv[3]), 'out.txt')",
+    ),
+    "report": Row(runs, 20, "report {}", "rntn.report(sys.argv[2]).write('report')"),
 }
 
 
 def costs(row: Row, size: int, folder: Path) -> Iterator[str]:
-    row.write(path := folder / f"input.{'csv' if row.write is table else 'txt'}", size)
-    own = [each.format(path) for each in row.overrides.split()]
-    if "data=sst5" not in own:
-        trees(dev := folder / "dev.txt", 1101, "dev")
-        own += ["data=files", f"data.dev={dev}"]
-    call = "import sys, rntn; rntn.train(*sys.argv[1:])"
-    for way, start in {"command": ["-m", "rntn", "train"], "Python": ["-c", call]}.items():
-        arguments = [*start, *own, "train.epochs=1", f"out={folder / way}"]
-        seconds, memory = measure(arguments, {"RNTN_CACHE": str(folder / f"{way}-cache")})
+    row.write(path := folder / f"input{SUFFIXES.get(row.write, '.txt')}", size)
+    arguments = [each.format(path) for each in row.command.split()]
+    ways = {"command": ["-m", "rntn"], "Python": ["-c", f"import sys, rntn; {row.python}"]}
+    for way, start in ways.items():
+        (own := folder / way).mkdir()
+        trees(own / "dev.txt", 1101, "dev")
+        with chdir(own):
+            seconds, memory = measure([*start, *arguments], {"RNTN_CACHE": str(own / "cache")})
         yield f"{way} {seconds:.1f} s, {memory / 1000:.2f} GB"
 
 
 def main() -> None:
     command = argparse.ArgumentParser(description=__doc__)
     command.add_argument("--rows", nargs="*", choices=ROWS, default=ROWS)
+    if data := os.environ.get("RNTN_DATA"):  # The work is done in scratch folders.
+        os.environ["RNTN_DATA"] = str(Path(data).resolve())
     print(processor(), flush=True)
     for name in command.parse_args().rows:
         for size in (ROWS[name].small, 10 * ROWS[name].small):

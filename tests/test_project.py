@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support import QUICK
 
 import rntn
 
@@ -105,13 +106,13 @@ def test_an_install_trains_and_predicts_from_another_folder(source, tmp_path):
     installed = [sys.executable, "-S", tmp_path / "site/bin/rntn"]
     options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": path}}
     if source == "wheel":
-        assert "fine_root" in run(*installed, "train", "data=sample", **options)
+        assert "fine_root" in run(*installed, "train", *QUICK, **options)
         assert (
             json.loads(run(*installed, "predict", "--format=json", "Awful.", **options))["label"]
             < 2
         )
     else:
-        assert "fine_root" in run(*installed, "train", "data=sample", "-m", **options)
+        assert "fine_root" in run(*installed, "train", *QUICK, "-m", **options)
         assert "features" in run(*installed, "reproduce", "--help", **options)
 
 
