@@ -12,6 +12,7 @@ import csv
 import os
 import tempfile
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import chdir
 from itertools import cycle, islice
 from pathlib import Path
@@ -69,7 +70,7 @@ class Row(NamedTuple):
     """The same work in Python, where `sys.argv` has the same arguments."""
 
 
-FILES = "train train.epochs=1 data=files data.dev=dev.txt data.train={}"
+FILES = "train train.epochs=1 data=files data.dev=../dev.txt data.train={}"
 SUFFIXES = {table: ".csv", vectors: ".bin", runs: ""}
 ROWS = {
     "train": Row(trees, 8544, FILES),
@@ -102,12 +103,15 @@ ROWS = {
 
 
 def costs(row: Row, size: int, folder: Path) -> Iterator[str]:
-    row.write(path := folder / f"input{SUFFIXES.get(row.write, '.txt')}", size)
+    path = folder / f"input{SUFFIXES.get(row.write, '.txt')}"
+    # A child's peak memory starts at its parent's, so this process must stay small.
+    with ProcessPoolExecutor(1) as writer:
+        writer.submit(row.write, path, size).result()
+        writer.submit(trees, folder / "dev.txt", 1101, "dev").result()
     arguments = [each.format(path) for each in row.command.split()]
     ways = {"command": ["-m", "rntn"], "Python": ["-c", f"import sys, rntn; {row.python}"]}
     for way, start in ways.items():
         (own := folder / way).mkdir()
-        trees(own / "dev.txt", 1101, "dev")
         with chdir(own):
             seconds, memory = measure([*start, *arguments], {"RNTN_CACHE": str(own / "cache")})
         yield f"{way} {seconds:.1f} s, {memory / 1000:.2f} GB"
