@@ -71,7 +71,7 @@ class Row(NamedTuple):
 
 
 FILES = "train train.epochs=1 data=files data.dev=../dev.txt data.train={}"
-SUFFIXES = {table: ".csv", vectors: ".bin", runs: ""}
+SUFFIXES: dict[object, str] = {table: ".csv", vectors: ".bin", runs: ""}
 ROWS = {
     "train": Row(trees, 8544, FILES),
     "table": Row(table, 854, FILES),

@@ -92,7 +92,7 @@ def compiled_for(device: Any, name: str, call: Callable[[], Any]) -> Any:
         if not isinstance(value, jax.Array | np.ndarray | np.generic):
             return value
         kind = jax.dtypes.canonicalize_dtype(value.dtype)
-        sharding = jax.sharding.SingleDeviceSharding(device)
+        sharding = jax.sharding.make_single_device_sharding(device)
         return jax.ShapeDtypeStruct(value.shape, kind, sharding=sharding)
 
     Watched.wanted = name
