@@ -134,9 +134,10 @@ class Trainer:
 
     @property
     def _train(self) -> Callable[..., tuple[TrainState, jax.Array]]:
+        is_small = type(self.learner.network.encoder) is WordEncoder
         if self.mesh:
-            return partial(_spread_steps, self.mesh)
-        return _steps if type(self.learner.network.encoder) is WordEncoder else _encoder_steps
+            return partial(_spread_steps if is_small else _spread_encoder_steps, self.mesh)
+        return _steps if is_small else _encoder_steps
 
     def _replicated(self, state: TrainState) -> TrainState:
         return replicated(state, self.mesh) if self.mesh else state
@@ -184,8 +185,7 @@ def _fused_steps(shared: bool, learner: Learner, *arguments: Any) -> tuple[Train
     return jax.vmap(steps, axes, axis_name="runs")(*arguments)
 
 
-@partial(jax.jit, static_argnums=(0, 1), donate_argnums=2, compiler_options=_FOR_SMALL_PRODUCTS)
-def _spread_steps(mesh: Mesh, learner: Learner, *arguments: Any) -> tuple[TrainState, jax.Array]:
+def _spread(mesh: Mesh, learner: Learner, *arguments: Any) -> tuple[TrainState, jax.Array]:
     """Every device takes the same steps on its own copy of the state, with the summed gradient."""
 
     def steps(state: TrainState, frozen: Tables, batches: Batch, *others: Any) -> Any:
@@ -195,6 +195,12 @@ def _spread_steps(mesh: Mesh, learner: Learner, *arguments: Any) -> tuple[TrainS
     specs = whole, whole, _BY_PART, whole, whole, whole
     spread = jax.shard_map(steps, mesh=mesh, in_specs=specs, out_specs=whole, check_vma=False)
     return spread(*arguments)
+
+
+_spread_steps = jax.jit(
+    _spread, static_argnums=(0, 1), donate_argnums=2, compiler_options=_FOR_SMALL_PRODUCTS
+)
+_spread_encoder_steps = jax.jit(_spread, static_argnums=(0, 1), donate_argnums=2)
 
 
 def _sent(mesh: Mesh | None, batches: Batch) -> Batch:
